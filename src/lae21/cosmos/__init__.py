@@ -1,0 +1,1 @@
+"""Cosmology, and the embedded boxes of matter and halos."""

@@ -1,0 +1,99 @@
+"""The expansion and contents of a flat ΛCDM universe.
+
+These few formulae are tested against astropy, which takes longer to import than most jobs run.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lae21.errors import InputError
+from lae21.settings.base import Section, setting
+
+LIGHT_KMS = 299_792.458
+MPC_CM = 3.0856775814913673e24
+MYR_S = 3.15576e13
+MSUN_G = 1.988409870698051e33
+PROTON_G = 1.67262192595e-24
+CRITICAL_H2_MSUN_MPC3 = 2.77536627e11
+LINE_21CM_MHZ = 1420.405751768
+# Photons at 2.7255 K and the two neutrinos that are still relativistic.
+OMEGA_RADIATION_H2 = 3.61e-5
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
+
+
+@dataclass(frozen=True)
+class Cosmology(Section):
+    """The defaults are Planck 2018 (TT,TE,EE+lowE+lensing+BAO)."""
+
+    h: float = setting(0.6766, "H₀ / (100 km/s/Mpc).", gt=0.2, lt=1.5)
+    omega_m: float = setting(0.3111, "Matter density; the universe is flat.", gt=0, le=1)
+    omega_b: float = setting(0.04897, "Baryon density.", gt=0, lt=1)
+    sigma_8: float = setting(0.8102, "Amplitude of the linear power spectrum.", gt=0)
+    n_s: float = setting(0.9665, "Primordial spectral index.", gt=0)
+    hydrogen_fraction: float = setting(0.755, "Hydrogen's share of the baryon mass.", gt=0, le=1)
+
+    def __post_init__(self) -> None:
+        if self.omega_b >= self.omega_m:
+            raise InputError(f"omega_b: {self.omega_b} must be below omega_m, {self.omega_m}")
+
+    @property
+    def matter_msun_mpc3(self) -> float:
+        """The mean comoving matter density."""
+        return self.omega_m * self.h**2 * CRITICAL_H2_MSUN_MPC3
+
+    def hubble_kms_mpc(self, redshift: float) -> float:
+        """H(z), per proper Mpc."""
+        radiation = OMEGA_RADIATION_H2 / self.h**2
+        matter, vacuum = self.omega_m, 1 - self.omega_m - radiation
+        one_z = 1 + redshift
+        return 100 * self.h * (radiation * one_z**4 + matter * one_z**3 + vacuum) ** 0.5
+
+    def flow_kms_mpc(self, redshift: float) -> float:
+        """The Hubble flow across one comoving Mpc."""
+        return self.hubble_kms_mpc(redshift) / (1 + redshift)
+
+    def distance_mpc(self, redshift: float) -> float:
+        """The comoving distance."""
+        z, dz = _quadrature(0, redshift)
+        return float(np.sum(LIGHT_KMS * dz / self.hubble_kms_mpc(z)))
+
+    def age_myr(self, redshift: float) -> float:
+        """The time since the big bang."""
+        a, da = _quadrature(0, 1 / (1 + redshift))
+        return float(np.sum(da / (a * self.hubble_kms_mpc(1 / a - 1)))) * MPC_CM / 1e5 / MYR_S
+
+    def hydrogen_cm3(self, redshift: float) -> float:
+        """The mean proper number density of hydrogen nuclei."""
+        baryons = self.omega_b * self.h**2 * CRITICAL_H2_MSUN_MPC3 * MSUN_G / MPC_CM**3
+        return self.hydrogen_fraction * baryons / PROTON_G * (1 + redshift) ** 3
+
+    def matter_share(self, redshift: float) -> float:
+        """Ω_m(z), without radiation."""
+        matter = self.omega_m * (1 + redshift) ** 3
+        return matter / (matter + 1 - self.omega_m)
+
+    def growth(self, redshift: float) -> float:
+        """The linear growth factor of matter and Λ, 1 today (Heath 1977)."""
+
+        def unscaled(end: float) -> float:
+            a, da = _quadrature(0, end)
+            vacuum = 1 - self.omega_m
+            integral = np.sum(da * (self.omega_m / a + vacuum * a**2) ** -1.5)
+            return float((self.omega_m / end**3 + vacuum) ** 0.5 * integral)
+
+        return unscaled(1 / (1 + redshift)) / unscaled(1)
+
+    def growth_rate(self, redshift: float) -> float:
+        """d ln D / d ln a (Bouchet et al. 1995)."""
+        return self.matter_share(redshift) ** (5 / 9)
+
+
+PLANCK18 = Cosmology()
+
+
+def _quadrature(start: float, end: float) -> tuple[Any, Any]:
+    half = (end - start) / 2
+    return start + half * (_NODES + 1), half * _WEIGHTS

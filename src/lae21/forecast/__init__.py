@@ -1,0 +1,1 @@
+"""Radio instruments, foregrounds and the errors of a cross-correlation."""

@@ -1,0 +1,1 @@
+"""Files: lae21's own products, and those of other programs."""

@@ -1,0 +1,171 @@
+"""lae21's own HDF5 files. Each holds one dataclass, laid out as its fields are.
+
+Arrays become datasets; dataclasses, dicts and lists become groups; numbers, text and tuples of
+them become attributes; None is left out. An array field's unit suffix moves into the dataset's
+`units` attribute, so `mass_msun` is stored as `mass`.
+"""
+
+import dataclasses
+import json
+import types
+import typing
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import h5py
+import numpy as np
+
+from lae21 import __version__
+from lae21.errors import InputError
+from lae21.formats.atomic import replacing
+
+FORMAT_VERSION = 1
+
+# The first suffix that matches counts.
+UNITS = {
+    "_mk2_mpc2": "mK2 Mpc2",
+    "_mk2_mpc3": "mK2 Mpc3",
+    "_per_mpc": "1/Mpc",
+    "_mpc2": "Mpc2",
+    "_mpc3": "Mpc3",
+    "_mpc": "Mpc",
+    "_kms": "km/s",
+    "_msun": "solMass",
+    "_mk": "mK",
+    "_e42": "1e42 erg/s",
+    "_myr": "Myr",
+    "_m": "m",
+    "_s": "s",
+}
+
+Product = TypeVar("Product")
+
+
+def save(path: Path | str, product: Any, settings: Any = None) -> None:
+    """Write a dataclass atomically, with the `settings` that made it.
+
+    An iterator may stand in for a list field. It is then written item by item, in little memory.
+    """
+    with replacing(path) as scratch, scratch.open("wb+") as stream, h5py.File(stream, "w") as file:
+        file.attrs["kind"] = type(product).__name__
+        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["lae21_version"] = __version__
+        file.attrs["made_with"] = json.dumps(settings or {}, default=_jsonable, sort_keys=True)
+        _write_fields(file, product)
+
+
+def load(path: Path | str, kind: type[Product], **replacements: Any) -> Product:
+    """Read a product. Fields given in `replacements` take those values, and are not read."""
+    with opened(path, kind) as file:
+        return _read_fields(file, kind, replacements)
+
+
+def load_each(path: Path | str, kind: type, field: str) -> Iterator[Any]:
+    """Read the items of a product's list field one at a time."""
+    (item_type,) = typing.get_args(typing.get_type_hints(kind)[field])
+    with opened(path, kind) as file:
+        for name in file[field]:
+            yield _read(file[field], name, item_type)
+
+
+def made_with(path: Path | str, kind: type) -> Any:
+    """The settings that were saved with a product."""
+    with opened(path, kind) as file:
+        return json.loads(file.attrs["made_with"])
+
+
+@contextmanager
+def opened(path: Path | str, kind: type) -> Iterator[h5py.File]:
+    """The open file, once it is known to hold a `kind` in a format that this release reads."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        # Shared file systems often lack locks, and a finished product never changes.
+        with h5py.File(path, "r", locking=False) as file:
+            found, version = file.attrs.get("kind"), file.attrs.get("format_version", 0)
+            if found != kind.__name__:
+                holds = f"holds a lae21 {found}" if found else "was not written by lae21"
+                raise InputError(f"{path}: expected a {kind.__name__}, but the file {holds}")
+            if version > FORMAT_VERSION:
+                raise InputError(f"{path}: format version {version} needs a newer lae21")
+            yield file
+    except (OSError, KeyError) as error:
+        raise InputError(f"{path}: the file is truncated, damaged or not HDF5 ({error})") from error
+
+
+def _jsonable(value: Any) -> Any:
+    is_instance = dataclasses.is_dataclass(value) and not isinstance(value, type)
+    return dataclasses.asdict(value) if is_instance else str(value)
+
+
+def _split_units(name: str) -> tuple[str, str]:
+    for suffix, units in UNITS.items():
+        if name.endswith(suffix):
+            return name.removesuffix(suffix), units
+    return name, ""
+
+
+def _write_fields(group: h5py.Group, product: Any) -> None:
+    for field in dataclasses.fields(product):
+        value = getattr(product, field.name)
+        if isinstance(value, np.ndarray):
+            _write_array(group, *_split_units(field.name), value)
+        else:
+            _write(group, field.name, value)
+
+
+def _write_array(group: h5py.Group, name: str, units: str, array: np.ndarray) -> None:
+    group.create_dataset(name, data=array).attrs["units"] = units
+
+
+def _write(group: h5py.Group, name: str, value: Any) -> None:
+    if isinstance(value, np.ndarray):
+        _write_array(group, name, _split_units(group.name)[1], value)
+    elif dataclasses.is_dataclass(value):
+        _write_fields(group.create_group(name), value)
+    elif isinstance(value, dict | list | Iterator):
+        child = group.create_group(name, track_order=True)
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            _write(child, str(key), item)
+    elif value is not None:
+        group.attrs[name] = value
+
+
+def _read_fields(group: h5py.Group, kind: type[Product], given: dict[str, Any]) -> Product:
+    values = dict(given)
+    hints = typing.get_type_hints(kind)
+    for field in dataclasses.fields(kind):  # type: ignore[arg-type]
+        if field.name in given:
+            continue
+        stored = [n for n in (field.name, _split_units(field.name)[0]) if _holds(group, n)]
+        if stored:
+            values[field.name] = _read(group, stored[0], hints[field.name])
+        elif types.NoneType in typing.get_args(hints[field.name]):
+            values[field.name] = None
+        elif field.default is field.default_factory is dataclasses.MISSING:
+            raise KeyError(f"{field.name} is missing")
+    return kind(**values)
+
+
+def _holds(group: h5py.Group, name: str) -> bool:
+    return name in group.attrs or name in group
+
+
+def _read(group: h5py.Group, name: str, hint: Any) -> Any:
+    if name in group.attrs:
+        value = np.asarray(group.attrs[name]).tolist()
+        return tuple(value) if isinstance(value, list) else value
+    child = group[name]
+    if isinstance(child, h5py.Dataset):
+        return np.asarray(child[()])
+    if typing.get_origin(hint) in (types.UnionType, typing.Union):
+        hint = typing.get_args(hint)[0]
+    if dataclasses.is_dataclass(hint):
+        return _read_fields(child, typing.cast(type, hint), {})
+    item_type = (typing.get_args(hint) or (Any,))[-1]
+    items = {key: _read(child, key, item_type) for key in (*child.attrs, *child)}
+    if typing.get_origin(hint) is list:
+        return [items[key] for key in sorted(items, key=int)]
+    return items

@@ -1,0 +1,20 @@
+"""The ionization of one box: several states of the same gas."""
+
+from dataclasses import dataclass
+
+from lae21.arrays import Array
+
+
+@dataclass(frozen=True)
+class State:
+    """One draw of an excursion-set model, or one output of a radiative-transfer run."""
+
+    neutral_fraction: Array  # [x, y, z], float32
+    parameters: dict[str, float]  # what sets it apart, such as f_esc or the output's redshift
+
+
+@dataclass(frozen=True)
+class Ionization:
+    """`products.load_each(path, Ionization, "states")` reads the states one at a time."""
+
+    states: list[State]

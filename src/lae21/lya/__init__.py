@@ -1,0 +1,1 @@
+"""Lyman-alpha line profiles, their absorption, and which halos a survey sees."""

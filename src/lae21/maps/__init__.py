@@ -1,0 +1,1 @@
+"""Slabs, paired datasets and their spectra."""

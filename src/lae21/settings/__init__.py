@@ -1,0 +1,1 @@
+"""One frozen class of settings per stage. `lae21.settings.load` validates them."""

@@ -1,0 +1,1 @@
+"""One thin function per workflow rule: read, call, write."""
