@@ -1,0 +1,108 @@
+"""Settings of the 21 cm observation that forecasts assume."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lae21.errors import InputError
+from lae21.settings.base import Section, setting
+
+INSTRUMENTS = ("mwa", "ska-low", "hera")
+WEDGES = ("horizon", "beam", "none")
+
+# All that uv coverage depends on, so that a change of any other setting need not grid again.
+COVERAGE_SETTINGS = (
+    "instrument",
+    "compare_with",
+    "antenna_diameter_m",
+    "latitude_deg",
+    "declination_deg",
+    "track_hours",
+)
+
+
+@dataclass(frozen=True)
+class Forecast(Section):
+    """The defaults are the survey of Yoshiura et al. 2021, with 21cmSense's instruments."""
+
+    instrument: str = setting(
+        "mwa",
+        "`mwa` (Phase II compact), `ska-low`, `hera`, or the path of an antenna table or MWA "
+        "metafits.",
+    )
+    compare_with: tuple[str, ...] = setting(
+        ("ska-low", "hera"), "Other instruments to forecast for, named in the same way."
+    )
+    antenna_diameter_m: float | None = setting(
+        None, "Diameter of a dish or station. An antenna table needs it.", ge=0.5
+    )
+    latitude_deg: float | None = setting(
+        None, "Latitude of the array. A table of east and north needs it.", ge=-90, le=90
+    )
+    declination_deg: float | None = setting(
+        None, "Declination of the fields; by default they pass through the zenith.", ge=-90, le=90
+    )
+    track_hours: float = setting(2.0, "Hours on a field each night, about transit.", gt=0, le=12)
+    hours_per_field: float = setting(250.0, "Total integration on each field.", gt=0)
+    fields: int = setting(4, "Number of pointings, which share the area equally.", ge=1)
+    area_deg2: float = setting(27.0, "Total area of the LAE survey.", gt=0, le=41253)
+    t_sys_k: float | None = setting(
+        None, "System temperature; by default 100 K + 260 K (ν / 150 MHz)^−2.6.", gt=0
+    )
+    bandwidth_mhz: float | None = setting(
+        None, "Band of the 21 cm map; by default that of the LAE survey's depth.", gt=0
+    )
+    f_rm: float = setting(0.0, "Share of the foreground power left after removal.", ge=0, le=1)
+    synchrotron: tuple[float, float, float] = setting(
+        (700.0, 2.4, 2.8),
+        "A in mK², β and α of C_ℓ = A (1000/ℓ)^β (130 MHz/ν)^2α. A reconstruction, after "
+        "Santos et al. 2005.",
+    )
+    point_sources: tuple[float, float, float] = setting(
+        (57.0, 1.1, 2.07), "The same for extragalactic point sources."
+    )
+    detection_snr: float = setting(
+        3.0, "S/N that counts as a detection. Below it, auto-spectra are upper limits.", gt=0
+    )
+    wedge: str = setting(
+        "horizon", "Where 3-D forecasts cut the foreground wedge: `horizon`, `beam` or `none`."
+    )
+    wedge_buffer_per_mpc: float = setting(
+        0.068, "k∥ cut beyond the horizon; the default is 0.1 h/Mpc.", ge=0
+    )
+
+    def __post_init__(self) -> None:
+        others = tuple(self._checked("compare_with", name) for name in self.compare_with)
+        object.__setattr__(self, "instrument", self._checked("instrument", self.instrument))
+        object.__setattr__(self, "compare_with", others)
+        object.__setattr__(self, "wedge", self.wedge.strip().lower())
+        if len(self.instruments) < len({self.instrument, *others}):
+            raise InputError("compare_with: two instruments have the same file name; rename one")
+        if self.wedge not in WEDGES:
+            raise InputError(f"wedge: {self.wedge!r} is not one of {', '.join(WEDGES)}")
+        for name in ("synchrotron", "point_sources"):
+            if getattr(self, name)[0] < 0:
+                raise InputError(f"{name}: the amplitude must not be negative")
+
+    @property
+    def instruments(self) -> dict[str, str]:
+        """Each instrument's name in results, with its setting. The main one is first."""
+        return {Path(source).name: source for source in (self.instrument, *self.compare_with)}
+
+    @property
+    def antenna_files(self) -> list[Path]:
+        """The user's own files among the instruments."""
+        return [Path(name) for name in self.instruments.values() if name not in INSTRUMENTS]
+
+    def _checked(self, key: str, name: str) -> str:
+        if name.strip().lower() in INSTRUMENTS:
+            return name.strip().lower()
+        # Saved results hold these settings, and must load after an antenna file has moved.
+        path = Path(name)
+        if not (path.suffix or len(path.parts) > 1 or path.is_file()):
+            raise InputError(f"{key}: {name!r} is not {', '.join(INSTRUMENTS)} or a file")
+        if self.antenna_diameter_m is None and not path.suffix.lower().endswith("fits"):
+            raise InputError(
+                f"{key}: {name!r} is not {', '.join(INSTRUMENTS)}; "
+                "if it is an antenna table, set antenna_diameter_m too"
+            )
+        return name
