@@ -18,6 +18,7 @@ _HOMES = {
     "line_profile": "lya.line_profile",
     "optical_depth": "lya.optical_depth",
     "power_spectrum": "maps.spectra",
+    "radiative_transfer": "igm.transfer.static",
 }
 __all__ = sorted(_HOMES)
 

@@ -1,0 +1,1 @@
+"""Photon-conserving transfer of ionizing radiation through hydrogen, by discrete ordinates."""

@@ -1,0 +1,110 @@
+"""Reionization of an expanding box whose density and sources evolve."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lae21.arrays import Array
+from lae21.cosmos.cosmology import MPC_CM, MYR_S
+from lae21.cosmos.snapshot import Snapshot
+from lae21.igm.transfer import solver
+from lae21.igm.transfer.history import History, thomson_depth
+from lae21.igm.transfer.solver import Conditions, Field, grid_mean
+from lae21.igm.transfer.timeline import Step, Timeline, schedule
+from lae21.settings.transfer import Transfer
+
+_LOGGED = ("x_hi_volume", "x_hi_mass", "emitted", "recombined", "lost", "in_flight")
+
+
+@dataclass
+class Progress:
+    """All that a run needs to go on from the end of a step."""
+
+    field: Field
+    log: Array  # [step, column], the arrays of the History so far
+
+
+class Run:
+    """One history of the box that `snapshot_at(redshift)` gives."""
+
+    def __init__(self, snapshot_at: Callable[[float], Snapshot], transfer: Transfer):
+        self.transfer = transfer
+        self.timeline = Timeline(snapshot_at, transfer)
+        self.steps = schedule(transfer, self.timeline.cosmology)
+
+    def start(self) -> Progress:
+        cells = self.timeline.cells
+        field = Field.dark(cells, self.transfer.fan_side_for(cells))
+        return Progress(field, np.zeros((len(self.steps), len(_LOGGED))))
+
+    def advance(self, progress: Progress) -> Step:
+        """Take the next step, and return it."""
+        field, index = progress.field, progress.field.steps
+        conditions = self._conditions(self.steps[index], field.neutral)
+        if index:
+            x_hi_mass = progress.log[index - 1, _LOGGED.index("x_hi_mass")]
+            _follow_flow(field.neutral, conditions.atoms, float(x_hi_mass))
+        solver.advance(field, conditions)
+        photons = np.array([field.emitted, field.recombined, field.lost, field.in_flight])
+        progress.log[index] = (
+            grid_mean(field.neutral),
+            1 - grid_mean(conditions.atoms * (1 - field.neutral)),
+            *photons / field.neutral.size,
+        )
+        return self.steps[index]
+
+    def history(self, progress: Progress) -> History:
+        """The course of the steps taken so far."""
+        steps = self.steps[: progress.field.steps]
+        redshift = np.array([step.end_redshift for step in steps])
+        columns = dict(zip(_LOGGED, progress.log[: len(steps)].T.copy(), strict=True))
+        return History(
+            redshift=redshift,
+            is_output=np.array([step.is_output for step in steps]),
+            thomson_depth=thomson_depth(
+                redshift, 1 - columns["x_hi_mass"], self.timeline.cosmology
+            ),
+            **columns,
+        )
+
+    def _conditions(self, step: Step, neutral: Array) -> Conditions:
+        transfer, timeline = self.transfer, self.timeline
+        epoch = timeline.at(step.middle_redshift)
+        # Expansion thins the gas and stretches the cells; photons per atom are unchanged by it.
+        hydrogen_cm3 = timeline.cosmology.hydrogen_cm3(step.middle_redshift)
+        cell_cm = timeline.cell_mpc * MPC_CM / (1 + step.middle_redshift)
+        atoms = np.maximum(epoch.density / grid_mean(epoch.density), solver.FEWEST_ATOMS)
+        output = epoch.steady + epoch.fragile * (1 - transfer.suppression * (1 - neutral))
+        photons = transfer.photons_per_atom_gyr * step.duration_myr / 1e3
+        recombinations = solver.RECOMBINATION_CM3_S * hydrogen_cm3 * step.duration_myr * MYR_S
+        return Conditions(
+            atoms=atoms,
+            emitted=photons / timeline.final_output * output,
+            recombining=recombinations * atoms * clumping(atoms, transfer),
+            opacity=solver.CROSS_SECTION_CM2 * hydrogen_cm3 * cell_cm,
+            loss=timeline.cell_mpc / transfer.mean_free_path_mpc,
+            patchiness=transfer.patchiness,
+        )
+
+
+def clumping(density: Array, transfer: Transfer) -> Array:
+    """⟨n²⟩/⟨n⟩² within each cell, were it ionized, and never below 1.
+
+    Cells hold only the clumping that the grid fails to resolve, so that the whole box has
+    `transfer.clumping` whatever the size of its cells.
+    """
+    shape = density**transfer.clumping_slope
+    return np.maximum(transfer.clumping / grid_mean(shape * density**2) * shape, 1)
+
+
+def _follow_flow(neutral: Array, atoms: Array, x_hi_mass: float) -> None:
+    """Move the fronts, in place, so that a new density grid holds as many ions as the last did.
+
+    Gas falls into the dense regions, which are ionized first. Were x_HI left as it is, that gas
+    would be ionized without a photon.
+    """
+    fronts = neutral * (1 - neutral)
+    surplus = grid_mean(atoms * (1 - neutral)) - (1 - x_hi_mass)
+    if room := grid_mean(atoms * fronts):
+        neutral += min(max(surplus / room, -1), 1) * fronts

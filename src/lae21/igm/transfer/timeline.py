@@ -1,0 +1,105 @@
+"""The steps of a cosmological run, and its gas and sources between snapshots."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from lae21.arrays import Array
+from lae21.cosmos.cosmology import Cosmology
+from lae21.cosmos.snapshot import Snapshot
+from lae21.errors import InputError
+from lae21.igm.sources import PIVOT_MSUN, halo_sum
+from lae21.igm.transfer.solver import grid_mean
+from lae21.settings.transfer import Transfer
+
+
+@dataclass(frozen=True)
+class Step:
+    duration_myr: float
+    middle_redshift: float
+    end_redshift: float
+    is_output: bool
+
+
+def schedule(transfer: Transfer, cosmology: Cosmology) -> list[Step]:
+    """Steps of at most `step_myr` that land on every output."""
+    low, high = transfer.output_redshifts
+    outputs = high - (high - low) * (np.arange(transfer.outputs) + 0.5) / transfer.outputs
+    table = np.geomspace(1 + transfer.start_redshift, 1 + low, 256) - 1
+    ages_myr = np.array([cosmology.age_myr(redshift) for redshift in table])
+    steps = []
+    for start, end in pairwise([transfer.start_redshift, *outputs.tolist()]):
+        begins, ends = np.interp([-start, -end], -table, ages_myr).tolist()
+        count = math.ceil((ends - begins) / transfer.step_myr)
+        halves = np.interp(np.linspace(begins, ends, 2 * count + 1), ages_myr, table).tolist()
+        halves[-1] = end
+        steps += [
+            Step((ends - begins) / count, halves[2 * i + 1], halves[2 * i + 2], i == count - 1)
+            for i in range(count)
+        ]
+    return steps
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """The gas and the sources at one redshift. Both kinds of source share one arbitrary unit."""
+
+    density: Array  # 1 + δ
+    steady: Array  # the output of halos that feedback spares
+    fragile: Array  # the output that the rest would have in neutral gas
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, transfer: Transfer) -> "Epoch":
+        def output(mass_msun: Array, fragile: bool) -> Array:
+            chosen = (mass_msun < transfer.feedback_mass_msun) == fragile
+            return chosen * (mass_msun / PIVOT_MSUN) ** transfer.mass_slope
+
+        return cls(
+            density=np.asarray(snapshot.grid, np.float32),
+            steady=halo_sum(snapshot, lambda mass_msun: output(mass_msun, False)),
+            fragile=halo_sum(snapshot, lambda mass_msun: output(mass_msun, True)),
+        )
+
+
+class Timeline:
+    """A box at any redshift of the run, from a few snapshots of which at most three are held."""
+
+    def __init__(self, snapshot_at: Callable[[float], Snapshot], transfer: Transfer):
+        self._snapshot_at, self._transfer = snapshot_at, transfer
+        low = transfer.output_redshifts[0]
+        self._nodes = np.geomspace(1 + low, 1 + transfer.start_redshift, transfer.snapshots) - 1
+        last = snapshot_at(low)
+        self.cosmology, self.cells, self.cell_mpc = last.cosmology, last.cells, last.cell_mpc
+        self._held = {0: Epoch.of(last, transfer)}
+        # What `photons_per_atom_gyr` refers to.
+        self.final_output = grid_mean(self._held[0].steady) + grid_mean(self._held[0].fragile)
+        if not self.final_output > 0:
+            raise InputError(f"the box has no halos at z = {low:g}, so nothing can ionize it")
+
+    def at(self, redshift: float) -> Epoch:
+        upper = int(np.searchsorted(self._nodes, redshift))
+        self._held = {i: epoch for i, epoch in self._held.items() if i in (0, upper - 1, upper)}
+        early, late = self._epoch(upper), self._epoch(upper - 1)
+        progress = float(np.interp(redshift, self._nodes[upper - 1 : upper + 1], [1, 0]))
+        return Epoch(
+            density=(1 - progress) * early.density + progress * late.density,
+            steady=_growing(early.steady, late.steady, progress),
+            fragile=_growing(early.fragile, late.fragile, progress),
+        )
+
+    def _epoch(self, node: int) -> Epoch:
+        if node not in self._held:
+            self._held[node] = Epoch.of(self._snapshot_at(float(self._nodes[node])), self._transfer)
+        return self._held[node]
+
+
+def _growing(early: Array, late: Array, progress: float) -> Array:
+    """Blend two patterns of sources. Their total grows exponentially, as the mass in halos does."""
+    before, after = grid_mean(early), grid_mean(late)
+    if not (before > 0 and after > 0):
+        return (1 - progress) * early + progress * late
+    total = before ** (1 - progress) * after**progress
+    return total * (1 - progress) * (early / before) + total * progress / after * late
