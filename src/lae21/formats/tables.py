@@ -2,7 +2,10 @@
 
 import re
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import astropy.table
@@ -12,10 +15,12 @@ from astropy.utils.exceptions import AstropyWarning
 
 from lae21.arrays import Array
 from lae21.errors import InputError
-from lae21.formats.delimited import filled_lines, find_layout, split
+from lae21.formats.delimited import Layout, filled_lines, find_layout, split
 
 MAX_BYTES = 2**30
 
+_SNIFFED_BYTES = 2048
+_FITS, _VOTABLE, _ECSV = b"SIMPLE  =", b"<VOTABLE", "# %ECSV"
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--")
 _UNIT_IN_NAME = re.compile(r"(.*\S)\s*(?:\[(.*)\]|\s\((.*)\)|\((deg|rad|mag|erg/s|m|km)\))")
 
@@ -39,16 +44,26 @@ class Table:
         return f"{self.path}, {self.counted_in} {self.lines[row]}"
 
     def find(self, *aliases: str) -> str | None:
-        """The column that has the earliest of `aliases`, whatever its case and punctuation."""
+        """The column that has the earliest of `aliases`, whatever its case and punctuation.
+
+        A number stands for the column at that place, from 1.
+        """
         for alias in aliases:
             if alias in self.columns:
                 return alias
-            found = [name for name in self.columns if _plain(alias) in _spellings(name)]
+            if alias.isdecimal() and 1 <= int(alias) <= len(self.columns):
+                return list(self.columns)[int(alias) - 1]
+            found = self.find_all(alias)
             if len(found) > 1:
                 raise InputError(f"{self.path}: columns {found} could each be {alias}; keep one")
             if found:
                 return found[0]
         return None
+
+    def find_all(self, *aliases: str) -> list[str]:
+        """Every column that has one of `aliases`, in their order."""
+        found = (n for alias in aliases for n in self.columns if _plain(alias) in _spellings(n))
+        return list(dict.fromkeys(found))
 
     def require(self, what: str, *aliases: str) -> str:
         """As `find`, but a table without the column is refused."""
@@ -113,10 +128,41 @@ def read_table(path: Path | str) -> Table:
         raise InputError(f"{path}: no such file")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: a table may be at most {MAX_BYTES >> 20} MiB")
+    with _refusing(path):
+        table = _read(path)
+    if not len(table):
+        raise InputError(f"{path}: the table has no rows")
+    return table
+
+
+def read_in_chunks(path: Path, lines_per_chunk: int) -> Iterator[Table]:
+    """A table in pieces. Delimited text is read in bounded memory, and may be of any size."""
+    with _refusing(path), path.open("rb") as stream:
+        start = stream.read(_SNIFFED_BYTES)
+    if start.startswith(_FITS) or _VOTABLE in start or _ECSV.encode() in start:
+        yield read_table(path)
+        return
+    with path.open(encoding="utf-8-sig") as text:
+        with _refusing(path):
+            lines = [line.rstrip("\n") for line in islice(text, lines_per_chunk)]
+        layout, skipped = _find_layout(path, lines), 0
+        while lines:
+            if layout.rows:
+                with _refusing(path):
+                    table = _delimited(path, lines, layout, skipped)
+                yield table
+            skipped += len(lines)
+            with _refusing(path):
+                lines = [line.rstrip("\n") for line in islice(text, lines_per_chunk)]
+            layout = replace(layout, rows=filled_lines(lines))
+
+
+@contextmanager
+def _refusing(path: Path) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", AstropyWarning)
-            table = _read(path)
+            yield
     except InputError:
         raise
     except UnicodeDecodeError as error:
@@ -124,25 +170,22 @@ def read_table(path: Path | str) -> Table:
     except (OSError, ValueError, TypeError, KeyError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"{path}: not a readable table ({cause})") from error
-    if not len(table):
-        raise InputError(f"{path}: the table has no rows")
-    return table
 
 
 def _read(path: Path) -> Table:
     with path.open("rb") as stream:
-        start = stream.read(2048)
-    if start.startswith(b"SIMPLE  ="):
+        start = stream.read(_SNIFFED_BYTES)
+    if start.startswith(_FITS):
         return _described(path, astropy.table.Table.read(path, format="fits"))
-    if b"<VOTABLE" in start:
+    if _VOTABLE in start:
         votable = astropy.table.Table.read(path, format="votable", use_names_over_ids=True)
         return _described(path, votable)
     lines = path.read_text(encoding="utf-8-sig").split("\n")
-    if lines[0].startswith("# %ECSV"):
+    if lines[0].startswith(_ECSV):
         numbers = filled_lines(lines)
         kept = [line for line in lines if line.startswith("#")] + [lines[n - 1] for n in numbers]
         return _described(path, astropy_ascii.read(kept, format="ecsv"), np.array(numbers[1:]))
-    return _delimited(path, lines)
+    return _delimited(path, lines, _find_layout(path, lines))
 
 
 def _described(path: Path, table: astropy.table.Table, lines: Array | None = None) -> Table:
@@ -154,10 +197,16 @@ def _described(path: Path, table: astropy.table.Table, lines: Array | None = Non
     return Table(path, columns, units, lines, "line")
 
 
-def _delimited(path: Path, lines: list[str]) -> Table:
+def _find_layout(path: Path, lines: list[str]) -> Layout:
     layout = find_layout(lines)
     if layout is None:
         raise InputError(f"{path}: found no rows of two or more numbers")
+    return layout
+
+
+def _delimited(path: Path, lines: list[str], layout: Layout, skipped: int = 0) -> Table:
+    """`skipped` lines of the file come before `lines`."""
+    numbers = np.array(layout.rows) + skipped
     rows = [lines[number - 1] for number in layout.rows]
     if layout.separator == " ":
         rows = [row.replace("\t", " ") for row in rows]
@@ -168,7 +217,7 @@ def _delimited(path: Path, lines: list[str]) -> Table:
     except astropy_ascii.InconsistentTableError:
         read = astropy.table.Table()
     if (len(read), len(read.columns)) != (len(rows), layout.width):
-        for number, row in zip(layout.rows, rows, strict=True):
+        for number, row in zip(numbers, rows, strict=True):
             if (cells := len(split(row, layout.separator))) != layout.width:
                 raise InputError(f"{path}, line {number}: {cells} cells, not {layout.width}")
         raise InputError(f"{path}: a quotation mark is not closed on its line")
@@ -180,7 +229,7 @@ def _delimited(path: Path, lines: list[str]) -> Table:
             raise InputError(f"{path}: two columns are called {name}")
         columns[name] = np.ma.asarray(column.value)
         units[name] = layout.units[index] if layout.units else _name_and_unit(name)[1]
-    return Table(path, columns, units, np.array(layout.rows), "line", bool(layout.names))
+    return Table(path, columns, units, numbers, "line", bool(layout.names))
 
 
 def _name_and_unit(name: str) -> tuple[str, str]:
