@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from lae21.arrays import Array
 from lae21.cosmos.cosmology import Cosmology
+from lae21.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Snapshot:
     box_mpc: float
     redshift: float
     cosmology: Cosmology
-    density: Array  # 1 + δ
+    density: Array | None = None  # 1 + δ; an import may hold only halos or only x_HI
     # [3, x, y, z], proper and peculiar. A component that the source lacks is all NaN.
     velocity_kms: Array | None = None
     neutral_fraction: Array | None = None
@@ -40,8 +43,27 @@ class Snapshot:
 
     @property
     def cells(self) -> int:
-        return int(self.density.shape[0])
+        return len(self.grid)
 
     @property
     def cell_mpc(self) -> float:
         return self.box_mpc / self.cells
+
+    @property
+    def grid(self) -> Array:
+        """The density, for work that cannot do without it."""
+        if self.density is None:
+            raise InputError("this box has no density grid; import one with it")
+        return self.density
+
+    @property
+    def listed(self) -> Halos:
+        """The halos, for work that cannot do without them."""
+        if self.halos is None:
+            raise InputError("this box has no halos; import a halo catalogue with it")
+        return self.halos
+
+    def halo_cells(self) -> Array:
+        """The flat index of the cell that holds each listed halo."""
+        index = np.floor(self.listed.position_mpc / self.cell_mpc).astype(np.int64)
+        return np.ravel_multi_index(tuple(index.T), (self.cells,) * 3, mode="wrap")

@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any, ClassVar
 
+from lae21.errors import InputError
+
 
 def setting(default: Any, description: str, **limits: Any) -> Any:
     """A field with its line of the manual, and pydantic's limits such as `gt` or `le`."""
@@ -20,3 +22,11 @@ class Section:
     """
 
     __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid", "allow_inf_nan": False}
+
+
+def check_ranges(section: Section, *names: str) -> None:
+    """Refuse a [low, high] pair that is the wrong way round."""
+    for name in names:
+        low, high = getattr(section, name)
+        if low > high:
+            raise InputError(f"{name}: give [low, high], not [{low:g}, {high:g}]")

@@ -1,0 +1,99 @@
+"""Excursion-set ionization: a cell is ionized if any sphere around it has a photon for each atom."""
+
+from collections.abc import Iterator, Sequence
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lae21.arrays import Array, cube_side, finite, positive
+from lae21.errors import InputError
+from lae21.igm.spheres import sphere_means
+
+BUBBLE_X_HI = 1e-4
+RADIUS_STEP = 1.1
+
+
+def sphere_radii_mpc(cell_mpc: float, r_max_mpc: float) -> Array:
+    """The radii dx·1.1ⁿ up to R_max, and at least dx."""
+    steps = np.log(r_max_mpc / cell_mpc) / np.log(RADIUS_STEP)
+    return cell_mpc * RADIUS_STEP ** np.arange(max(int(steps + 1e-9), 0) + 1)
+
+
+def excursion_set(
+    photons: ArrayLike,
+    density: ArrayLike,
+    *,
+    box_mpc: float,
+    r_max_mpc: float,
+    radii_mpc: ArrayLike | None = None,
+) -> Array:
+    """The neutral fraction of each cell: 1, or 1e-4 in bubbles.
+
+    `photons` is per cell, in units of the mean number of atoms per cell, and `density` is 1 + δ.
+    The spheres are real-space top-hats with the radii dx·1.1ⁿ, or `radii_mpc`, up to `r_max_mpc`.
+    """
+    photons, density, radii = _checked(photons, density, box_mpc, r_max_mpc, radii_mpc)
+    ionized = np.zeros(photons.shape, bool)
+    for surplus in sphere_means(photons - density, box_mpc, radii):
+        _mark(ionized.ravel(), surplus.ravel())
+    return neutral_fraction(ionized)
+
+
+def photons_per_atom(
+    photons: ArrayLike, density: ArrayLike, *, box_mpc: float, r_max_mpc: Sequence[float]
+) -> Iterator[Array]:
+    """For each R_max, in rising order: the most photons per atom of any sphere around each cell.
+
+    Sources f times as bright ionize the cells where f times this is at least 1. So one pass
+    serves every escape fraction and R_max. The same array is updated and yielded each time.
+    """
+    if len(r_max_mpc) == 0 or np.any(np.diff(r_max_mpc) < 0):
+        raise InputError("r_max_mpc must be one or more radii in rising order")
+    photons, density, radii = _checked(photons, density, box_mpc, r_max_mpc[-1], None)
+    spheres = zip(*(sphere_means(grid, box_mpc, radii) for grid in (photons, density)), strict=True)
+    best = np.zeros(photons.shape, np.float32)
+    done = 0
+    for r_max in r_max_mpc:
+        for _ in range(done, done := len(sphere_radii_mpc(radii[0], r_max))):
+            supply, demand = next(spheres)
+            _keep_best(best.ravel(), supply.ravel(), demand.ravel())
+        yield best
+
+
+def neutral_fraction(ionized: Array) -> Array:
+    return np.where(ionized, np.float32(BUBBLE_X_HI), np.float32(1))
+
+
+def _checked(
+    photons: ArrayLike,
+    density: ArrayLike,
+    box_mpc: float,
+    r_max_mpc: float,
+    radii_mpc: ArrayLike | None,
+) -> tuple[Array, Array, Array]:
+    photons = finite("photons", photons, np.float32, low=0, high=1e25)
+    density = finite("density (1 + δ)", density, np.float32, low=0)
+    cell_mpc = positive("box_mpc", box_mpc) / cube_side(photons=photons, density=density)
+    if positive("r_max_mpc", r_max_mpc) > box_mpc / 2:
+        raise InputError(f"r_max_mpc is {r_max_mpc:g}, above half the box, {box_mpc / 2:g}")
+    if radii_mpc is None:
+        return photons, density, sphere_radii_mpc(cell_mpc, r_max_mpc)
+    radii = finite("radii_mpc", radii_mpc, low=0).ravel()
+    radii = radii[radii <= r_max_mpc * (1 + 1e-6)]
+    if not radii.size:
+        raise InputError(f"radii_mpc holds no radius up to r_max_mpc, {r_max_mpc:g}")
+    return photons, density, radii
+
+
+@numba.njit(cache=True, parallel=True)
+def _mark(ionized: Array, surplus: Array) -> None:
+    for cell in numba.prange(ionized.size):
+        ionized[cell] |= surplus[cell] >= 0
+
+
+@numba.njit(cache=True, parallel=True, fastmath=True, error_model="numpy")
+def _keep_best(best: Array, photons: Array, atoms: Array) -> None:
+    for cell in numba.prange(best.size):
+        # A sphere on a grid rings, so beside a peak it can hold no atoms, or fewer.
+        best[cell] = max(best[cell], photons[cell] / max(atoms[cell], np.float32(1e-6)))

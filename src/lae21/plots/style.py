@@ -1,0 +1,54 @@
+"""What the figures share: panels, colours, labels and saving."""
+
+import math
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lae21.formats.atomic import replacing
+
+K_LABEL = "k [1/Mpc]"
+# Okabe & Ito's colours, which readers with colour blindness can tell apart.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
+METHOD_COLOURS = {
+    "truth": "#000000",
+    "lae": "#999999",
+    "wiener": "#E69F00",
+    "pix2pix": "#0072B2",
+    "posterior": "#D55E00",
+    "all-models": "#CC79A7",
+    "bubbles": "#009E73",
+}
+METHOD_LABELS = {
+    "lae": "LAE counts",
+    "wiener": "Wiener filter",
+    "all-models": "posterior, all models",
+    "bubbles": "spherical bubbles",
+}
+
+
+def method_style(method: str) -> dict[str, str]:
+    """The keywords that draw a method alike in every figure."""
+    return {
+        "color": METHOD_COLOURS.get(method, PALETTE[-1]),
+        "label": METHOD_LABELS.get(method, method),
+    }
+
+
+def panels(
+    count: int, columns: int = 4, size: tuple[float, float] = (3.8, 3.1), share: bool = True
+) -> tuple[Figure, list[Axes]]:
+    """`count` panels, row by row."""
+    columns = min(count, columns)
+    rows = math.ceil(count / columns)
+    figure = Figure((size[0] * columns + 0.4, size[1] * rows + 0.2), layout="constrained")
+    axes = list(figure.subplots(rows, columns, sharey=share, squeeze=False).flat)
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]
+
+
+def save(figure: Figure, path: Path) -> None:
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=110)
