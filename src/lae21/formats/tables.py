@@ -190,7 +190,7 @@ def _read(path: Path) -> Table:
 
 def _described(path: Path, table: astropy.table.Table, lines: Array | None = None) -> Table:
     """A table whose format names its own columns and units."""
-    columns = {name: np.ma.asarray(table[name].value) for name in table.colnames}
+    columns: dict[str, Array] = {n: np.ma.asarray(table[n].value) for n in table.colnames}
     units = {name: str(table[name].unit or "") for name in table.colnames}
     if lines is None or len(lines) != len(table):
         return Table(path, columns, units, np.arange(1, len(table) + 1), "row")
@@ -222,7 +222,8 @@ def _delimited(path: Path, lines: list[str], layout: Layout, skipped: int = 0) -
                 raise InputError(f"{path}, line {number}: {cells} cells, not {layout.width}")
         raise InputError(f"{path}: a quotation mark is not closed on its line")
 
-    columns, units = {}, {}
+    columns: dict[str, Array] = {}
+    units = {}
     for index, column in enumerate(read.itercols()):
         name = (layout.names[index] if layout.names else "") or column.name
         if name in columns:
