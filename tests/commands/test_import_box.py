@@ -73,7 +73,9 @@ def test_a_bad_cube_leaves_no_output(run, tmp_path):
     assert not list(tmp_path.glob("new/*"))
 
 
-def test_the_workflow_needs_a_density(run):
-    source = Source("plain", ("neutral_fraction_z7.npy",), axis_order="xyz")
-    with pytest.raises(InputError, match="needs a density"):
-        import_box(box=ImportedBox((source,), box_mpc=40), snapshot_path="box.h5")
+@pytest.mark.parametrize(("path", "lacking"), [("neutral*", "a density"), (".", "halos")])
+def test_the_workflow_needs_a_density_and_halos(run, path, lacking):
+    source = Source("plain", (path,), axis_order="xyz")
+    box = ImportedBox((source,), box_mpc=40, redshift=7, cosmology="planck18")
+    with pytest.raises(InputError, match=f"needs {lacking}"):
+        import_box(box=box, snapshot_path="box.h5")

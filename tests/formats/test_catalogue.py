@@ -36,6 +36,8 @@ def assert_clean(catalogue):
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
         "LAEs at z = 6.6, COSMOS\n" + CLEAN,
         "# " + CLEAN.replace(",", "  "),
+        CLEAN.replace(",", "\xa0"),
+        f"```\n{CLEAN}```\n",
         CLEAN.replace("ra,dec,l_lya", "RAJ2000,DEJ2000,L(Lyα)"),
         CLEAN.replace("ra,dec,l_lya", "RA (J2000),Dec [deg],L_Lya [ergs/s]"),
         CLEAN.replace("l_lya", "L_Lya [10^42 erg s^-1]").replace("e42", "").replace("e43", "e1"),
@@ -84,7 +86,7 @@ def test_named_and_numbered_columns(read):
     assert_clean(read(CLEAN.replace("ra,dec,l_lya", "a,b,c"), Columns("A", "b", "c")))
     bare = CLEAN.partition("\n")[2].replace("e42", "e35").replace("e43", "e36")
     assert_clean(read(bare, Columns("1", "2", "3"), luminosity_unit="W"))
-    with pytest.raises(InputError, match="no header: give the number of ra"):
+    with pytest.raises(InputError, match=r"no header names each of its 3 columns.*--ra-column"):
         read(bare)
 
 

@@ -10,12 +10,16 @@ import typer
 from lae21.errors import InputError
 from lae21.settings.imports import CONVENTIONS, ImportedBox, Source
 
-_HELP = {f.name: f.metadata["description"] for kind in (Source, ImportedBox) for f in fields(kind)}
+# Typer would take a bare bracket for markup.
+_HELP = {
+    field.name: field.metadata["description"].replace("[", r"\[")
+    for field in (*fields(Source), *fields(ImportedBox))
+}
 
 
 def _option(name: str, panel: str) -> Any:
     flag = f"--{name.replace('_', '-')}"
-    return typer.Option(flag, help=_HELP[name].replace("[", r"\["), rich_help_panel=panel)
+    return typer.Option(flag, help=_HELP[name], rich_help_panel=panel)
 
 
 def import_command(

@@ -129,7 +129,10 @@ def _named(table: Table, role: str, name: str) -> str:
 
 def _absent(table: Table, what: str, examples: str, flags: str) -> InputError:
     if not table.has_header:
-        return InputError(f"{table.path} has no header: give the number of {what} with {flags}")
+        return InputError(
+            f"{table.path}: no header names each of its {len(table.columns)} columns (a space or "
+            f"comma inside a value splits it); mend it, or give the number of {what} with {flags}"
+        )
     held = ", ".join(list(table.columns)[:30])
     return InputError(
         f"{table.path}: no column of {what}, such as {examples}, among {held}; name it with {flags}"

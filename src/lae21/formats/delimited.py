@@ -11,6 +11,7 @@ from astropy.units import Unit, UnrecognizedUnit
 SEPARATORS = ("\t", ";", "|", ",", " ")
 
 _SAMPLED_LINES = 200
+_TOTAL = re.compile(r'[\s"]*(grand total|totals?|sum):?["\s,;|]', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _SEXAGESIMAL = re.compile(r"[-+−]?\d+[:hd° ] ?\d+[:m'′ ] ?\d+([.,]\d*)?[s\"″]?")
 
@@ -25,19 +26,23 @@ class Layout:
 
 
 def filled_lines(lines: list[str]) -> list[int]:
-    """The numbers, from 1, of the lines that hold more than a comment, a rule or separators."""
-    starts = (line.lstrip(' \t\xa0,;|"-=')[:1] for line in lines)
-    return [
+    """The numbers, from 1, of the lines that hold more than a comment, a rule or separators.
+
+    A spreadsheet's closing row of totals is no data either.
+    """
+    starts = (line.lstrip(' \t\xa0,;|"-=`')[:1] for line in lines)
+    filled = [
         number
         for number, start in enumerate(starts, 1)
         if start and not (start == "#" and lines[number - 1].lstrip(' "').startswith("#"))
     ]
+    return filled[:-1] if filled and _TOTAL.match(lines[filled[-1] - 1]) else filled
 
 
 def split(line: str, separator: str) -> list[str]:
     """The cells of one line."""
     if separator == " ":
-        line = line.replace("\t", " ").strip()
+        line = line.replace("\t", " ").replace("\xa0", " ").strip()
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
@@ -67,7 +72,7 @@ def _layout(lines: list[str], filled: list[int], separator: str) -> Layout | Non
     first = next(number for number in widths if widths[number] == width)
 
     # The header may be a comment, but one in plain text takes precedence.
-    above = {n: split(lines[n - 1].lstrip("# "), separator) for n in range(1, first)}
+    above = {n: split(lines[n - 1].lstrip("# \xa0"), separator) for n in range(1, first)}
     headers = [n for n, cells in above.items() if len(cells) == width and _is_header(cells)]
     headers = [n for n in headers if n in sample] or headers
     if not headers:

@@ -209,7 +209,7 @@ def _delimited(path: Path, lines: list[str], layout: Layout, skipped: int = 0) -
     numbers = np.array(layout.rows) + skipped
     rows = [lines[number - 1] for number in layout.rows]
     if layout.separator == " ":
-        rows = [row.replace("\t", " ") for row in rows]
+        rows = [row.replace("\t", " ").replace("\xa0", " ") for row in rows]
     try:
         read = astropy_ascii.read(
             rows, format="no_header", delimiter=layout.separator, guess=False, comment=None

@@ -6,7 +6,6 @@ from dataclasses import MISSING, dataclass, fields
 from lae21.errors import InputError
 from lae21.settings.base import Section, setting
 
-
 _LIST = ("length_unit", "mass_unit", "velocity_unit", "mass_column")
 # What each format may leave open.
 CONVENTIONS = {

@@ -61,8 +61,9 @@ def assemble(box: ImportedBox, *, for_workflow: bool = False) -> Imported:
     shape = _common_shape(used)
     if (for_workflow or halo_list) and len(set(shape)) > 1:
         raise InputError(f"{used[0].origin}: a box needs cubes, but this grid is {shape}")
-    if for_workflow and "density" not in grids:
-        raise InputError("the workflow needs a density grid, but the box's files hold none")
+    if for_workflow and not ("density" in grids and halo_list):
+        lacking = "halos" if "density" in grids else "a density grid"
+        raise InputError(f"the workflow needs {lacking}, but the box's files hold none")
     shift_mpc = _shift_cells(used) * facts.box_mpc / shape[0] if used and halo_list else 0.0
 
     density = _density(grids["density"]) if "density" in grids else None

@@ -55,7 +55,7 @@ def _grids(imported: Imported) -> dict[str, str]:
 def _halos(imported: Imported) -> dict[str, str]:
     snapshot, halos, tally = imported.snapshot, imported.snapshot.halos, imported.tally
     if halos is None or tally is None:
-        return {"halos": "none"}
+        return {"halos": "none (the workflow needs them)"}
     mass = halos.mass_msun
     listed = f"{tally.listed} listed" + f", {tally.subhalos} of them subhalos" * bool(
         tally.subhalos
