@@ -16,10 +16,17 @@ class Transfer(Section):
     )
     outputs: int = setting(20, "Outputs in that range.", ge=1, le=200)
     start_redshift: float = setting(18.0, "Where the run starts, with neutral gas.", gt=5, le=40)
-    photons_per_atom_gyr: float = setting(
-        9.0,
-        "† Ionizing photons that halos release per hydrogen atom and Gyr at the low end of "
-        "`output_redshifts`, before feedback.",
+    middle_x_hi: float = setting(
+        0.23,
+        "† The mean x_HI in the middle of `output_redshifts`, to which each box's sources are "
+        "scaled.",
+        ge=0.05,
+        le=0.95,
+    )
+    photons_per_atom_gyr: float | None = setting(
+        None,
+        "Fixes the sources instead: the ionizing photons that halos release per hydrogen atom and "
+        "Gyr at the low end of `output_redshifts`, before feedback.",
         gt=0,
         le=1e4,
     )

@@ -4,6 +4,7 @@ import dataclasses
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from lae21.formats import products
 from lae21.formats.side_folder import SideFolder
@@ -11,6 +12,7 @@ from lae21.igm.states import Ionization, State
 from lae21.igm.transfer.cosmological import Progress, Run
 from lae21.igm.transfer.history import History
 from lae21.igm.transfer.solver import Field
+from lae21.igm.transfer.timeline import Timeline
 from lae21.settings.transfer import Transfer
 from lae21.stages.inputs import Embedded, history_of
 
@@ -34,14 +36,15 @@ def reionize(
     """
     settings = {"transfer": transfer, "embedded": embedded, "min_mass_msun": min_mass_msun}
     folder = SideFolder(checkpoint, f"{stamp} {settings}")
-    run = Run(history_of(snapshot, embedded, min_mass_msun), transfer)
+    run = Run(Timeline(history_of(snapshot, embedded, min_mass_msun), transfer), transfer)
     progress = _resumed(folder, run) or run.start()
     saved_at = time.monotonic()
     while (index := progress.field.steps) < len(run.steps):
         if run.advance(progress).is_output:
             folder.write(f"step-{index}", neutral=progress.field.neutral)
         if time.monotonic() - saved_at >= checkpoint_s:
-            folder.write("progress", log=progress.log, **vars(progress.field))
+            rate = progress.photons_per_atom_gyr
+            folder.write("progress", log=progress.log, rate=rate, **vars(progress.field))
             saved_at = time.monotonic()
     course = run.history(progress)
     products.save(out, Ionization(_states(folder, course)), settings)  # type: ignore[arg-type]
@@ -52,12 +55,17 @@ def reionize(
 def _resumed(folder: SideFolder, run: Run) -> Progress | None:
     """The saved progress, if it and every output before it are sound."""
     saved = folder.read("progress")
-    if not saved or set(saved) != {"log", *(field.name for field in dataclasses.fields(Field))}:
+    if not saved or set(saved) != {
+        "log",
+        "rate",
+        *(field.name for field in dataclasses.fields(Field)),
+    }:
         return None
-    log = saved.pop("log")
-    field = Field(**{name: value if value.ndim else value.item() for name, value in saved.items()})
+    log, rate = saved.pop("log"), saved.pop("rate").item()
+    values: dict[str, Any] = {name: v if v.ndim else v.item() for name, v in saved.items()}
+    field = Field(**values)
     outputs = (index for index, step in enumerate(run.steps[: field.steps]) if step.is_output)
-    return Progress(field, log) if all(folder.read(f"step-{i}") for i in outputs) else None
+    return Progress(field, log, rate) if all(folder.read(f"step-{i}") for i in outputs) else None
 
 
 def _states(folder: SideFolder, course: History) -> Iterator[State]:

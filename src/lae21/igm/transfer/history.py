@@ -1,6 +1,7 @@
 """The global course of one radiative-transfer run."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from lae21.arrays import Array
 from lae21.cosmos.cosmology import LIGHT_KMS, MPC_CM, Cosmology
 
 THOMSON_CM2 = 6.6524587e-25
-# Helium gives up its second electron here, as in Planck's analysis.
+# Where helium is taken to lose its second electron.
 HELIUM_REDSHIFT = 3.5
 
 
@@ -25,6 +26,7 @@ class History:
     in_flight: Array  # between leaving the periodic box and entering it again
     is_output: Array
     thomson_depth: float
+    photons_per_atom_gyr: float  # the sources' rate, as set or as calibrated
 
     @property
     def ionized(self) -> Array:
@@ -43,7 +45,7 @@ def thomson_depth(redshift: Array, ionized: Array, cosmology: Cosmology) -> floa
     The gas is neutral before the first entry and ionized after the last. Helium loses its first
     electron along with hydrogen.
     """
-    z = np.linspace(0, redshift[0], 20_001)
+    z: Any = np.linspace(0, redshift[0], 20_001)
     helium = (1 - cosmology.hydrogen_fraction) / (4 * cosmology.hydrogen_fraction)
     electrons = np.interp(z, redshift[::-1], ionized[::-1], left=1) * (1 + helium)
     electrons += helium * (z < HELIUM_REDSHIFT)

@@ -10,10 +10,10 @@ from numba import float32, njit, prange, uint64
 from lae21.arrays import Array
 
 _FAST = {"cache": True, "fastmath": True, "error_model": "numpy"}
-ZERO, HALF, ONE = float32(0), float32(0.5), float32(1)
+ZERO, HALF, ONE, TWO, FOUR = map(float32, (0, 0.5, 1, 2, 4))
 # Fainter beams are dropped before they become subnormal numbers, which are slow.
 DARK = float32(1e-20)
-NEWTON_STEPS = 4
+NEWTON_STEPS = 3
 # A plane of beams has a periodic margin of this many cells, and is stored as one long row.
 MARGIN = 2
 # A thread takes whole rows, about this many cells at a time: long loops that still fit the cache.
@@ -33,15 +33,19 @@ def _settle(neutral: float, dose: float, depth: float, recombining: float, mixed
     """The root x of x = neutral + recombining (1 - x)(1 - mixed x) - dose (1 - exp(-depth x)).
 
     The residual rises and is concave in x, so Newton's method never overshoots from below. It
-    starts from the larger of two lower bounds, the optically thin one and the opaque one.
+    starts from the larger of two lower bounds: the exact roots for thin gas and for opaque gas.
     """
-    supply, stiffness = neutral + recombining, ONE + recombining * (ONE + mixed)
-    x = max(supply / (stiffness + dose * depth), (supply - dose) / stiffness)
+    square, linear = recombining * mixed, ONE + recombining * (ONE - mixed)
+    rate, ionized = min(dose * depth, float32(1e18)), ONE - neutral
+    root = np.sqrt((linear + rate) * (linear + rate) + FOUR * square * (ionized + rate))
+    thin = TWO * (neutral + recombining) / (linear + TWO * square + rate + root)
+    root = np.sqrt(linear * linear + FOUR * square * (ionized + dose))
+    x = max(thin, ONE - TWO * (ionized + dose) / (linear + root))
     for _ in range(NEWTON_STEPS):
         passing = _transmission(depth * x)
         absorbed = dose * _absorption(depth * x, passing)
         residual = x - neutral - recombining * (ONE - x) * (ONE - mixed * x) + absorbed
-        slope = stiffness - float32(2) * recombining * mixed * x + dose * depth * passing
+        slope = linear + TWO * square * (ONE - x) + dose * depth * passing
         x = min(max(x - residual / slope, ZERO), ONE)
     return x
 

@@ -60,7 +60,7 @@ class Field:
 
 def advance(field: Field, conditions: Conditions) -> None:
     """Sweep the six fans through the box, one after another."""
-    total_light = sum(_turned(pair[0] + pair[1], axis) for axis, pair in enumerate(field.light))
+    total_light = field.light[:2].sum(axis=(0, 1)) + _turned(field.light[2].sum(axis=0), 2)
     # The first fan to reach a front is absorbed the most, so they take turns at going first.
     for axis in np.roll(range(3), field.steps):
         neutral, total = _turned(field.neutral, axis), _turned(total_light, axis)

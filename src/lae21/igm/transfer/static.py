@@ -61,4 +61,5 @@ def radiative_transfer(
     field = Field.dark(cells, fan_side=1 + math.ceil(1.25 * cells**0.5))
     for _ in range(STEPS):
         advance(field, conditions)
-    return np.roll(field.neutral, -shift, (0, 1, 2))
+    # Counts of atoms, which callers multiply this by, overflow float32.
+    return np.roll(field.neutral, -shift, (0, 1, 2)).astype(float)

@@ -65,35 +65,30 @@ class Epoch:
 
 
 class Timeline:
-    """A box at any redshift of the run, from a few snapshots of which at most three are held."""
+    """A box at any redshift of the run, from a few snapshots that are each asked for once."""
 
     def __init__(self, snapshot_at: Callable[[float], Snapshot], transfer: Transfer):
-        self._snapshot_at, self._transfer = snapshot_at, transfer
         low = transfer.output_redshifts[0]
         self._nodes = np.geomspace(1 + low, 1 + transfer.start_redshift, transfer.snapshots) - 1
         last = snapshot_at(low)
         self.cosmology, self.cells, self.cell_mpc = last.cosmology, last.cells, last.cell_mpc
-        self._held = {0: Epoch.of(last, transfer)}
+        self._epochs = [Epoch.of(last, transfer)]
+        del last
         # What `photons_per_atom_gyr` refers to.
-        self.final_output = grid_mean(self._held[0].steady) + grid_mean(self._held[0].fragile)
+        self.final_output = grid_mean(self._epochs[0].steady) + grid_mean(self._epochs[0].fragile)
         if not self.final_output > 0:
             raise InputError(f"the box has no halos at z = {low:g}, so nothing can ionize it")
+        self._epochs += [Epoch.of(snapshot_at(z), transfer) for z in self._nodes[1:].tolist()]
 
     def at(self, redshift: float) -> Epoch:
         upper = int(np.searchsorted(self._nodes, redshift))
-        self._held = {i: epoch for i, epoch in self._held.items() if i in (0, upper - 1, upper)}
-        early, late = self._epoch(upper), self._epoch(upper - 1)
+        late, early = self._epochs[upper - 1 : upper + 1]
         progress = float(np.interp(redshift, self._nodes[upper - 1 : upper + 1], [1, 0]))
         return Epoch(
             density=(1 - progress) * early.density + progress * late.density,
             steady=_growing(early.steady, late.steady, progress),
             fragile=_growing(early.fragile, late.fragile, progress),
         )
-
-    def _epoch(self, node: int) -> Epoch:
-        if node not in self._held:
-            self._held[node] = Epoch.of(self._snapshot_at(float(self._nodes[node])), self._transfer)
-        return self._held[node]
 
 
 def _growing(early: Array, late: Array, progress: float) -> Array:
