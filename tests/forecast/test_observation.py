@@ -82,7 +82,7 @@ def test_a_field_below_the_horizon_is_refused():
         uv_coverage(named_instrument("mwa"), 2, declination_deg=70)
 
 
-def test_foregrounds_have_the_size_that_the_paper_states(observing):
+def test_foregrounds_have_the_size_of_santos_et_al(observing):
     k = np.array(0.1)
     assert k**2 * observing("mwa").foreground_mk2_mpc2(k) / (2 * np.pi) == pytest.approx(2e7, 0.2)
 

@@ -24,6 +24,8 @@ DIALECTS = {
     "commented header": "# made today\n# " + CLEAN.replace(",", " "),
     "capitals and units": CLEAN.replace("ra,dec", "R.A. (deg),DEC [deg]"),
     "row of units": CLEAN.replace("dec\n", "dec\n,deg,deg\n"),
+    "row of totals": CLEAN + "Total,301.75,0.625\n",
+    "fenced": "```csv\n" + CLEAN + "```\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "typographic minus": CLEAN.replace("-", "−"),
 }

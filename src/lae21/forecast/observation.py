@@ -96,10 +96,11 @@ class Observation:
     def foreground_mk2_mpc2(self, k_per_mpc: Array) -> Array:
         """The power of a map's foregrounds before any removal."""
         multipole = k_per_mpc * self.distance_mpc
-        return self.distance_mpc**2 * sum(
+        synchrotron, point_sources = (
             amplitude * (1000 / multipole) ** beta * (130 / self.frequency_mhz) ** (2 * alpha)
             for amplitude, beta, alpha in (self.settings.synchrotron, self.settings.point_sources)
         )
+        return self.distance_mpc**2 * (synchrotron + point_sources)
 
     def wedge_per_mpc(self, k_perp_per_mpc: Array) -> Array:
         """The lowest |k∥| that is kept at each k⊥."""

@@ -80,8 +80,10 @@ def auto_spectrum(results: Maps) -> Figure:
         k, truth = best.signal.k_per_mpc, best.signal.target_mk2_mpc2
         axes.plot(k, _per_log_k(k, truth), **_style("truth"))
         low = np.maximum(truth - best.paper_error_mk2_mpc2, truth * 1e-6)
-        band = (_per_log_k(k, edge) for edge in (low, truth + best.paper_error_mk2_mpc2))
-        axes.fill_between(k, *band, color="0.9", label="the paper's 1σ, best method")
+        high = _per_log_k(k, truth + best.paper_error_mk2_mpc2)
+        axes.fill_between(
+            k, _per_log_k(k, low), high, color="0.9", label="the paper's 1σ, best method"
+        )
         for place, (method, result) in enumerate(methods.items()):
             found, style = result.recovered, _style(method)
             shifted = k * 1.04 ** (place - (len(methods) - 1) / 2)
@@ -111,7 +113,7 @@ def instrument_noise(results: Mapping[str, MapForecast]) -> Figure:
     return _with_legend(figure)
 
 
-def snr_against_hours(results: Maps | Volumes) -> Figure:
+def snr_against_hours(results: Mapping[str, Mapping[str, MapForecast | VolumeForecast]]) -> Figure:
     """The S/N as the integration grows; for cubes, with each cut of the wedge."""
     figure, every = panels(len(results))
     for axes, (dataset, methods) in zip(every, results.items(), strict=True):
@@ -121,7 +123,8 @@ def snr_against_hours(results: Maps | Volumes) -> Figure:
                 axes.plot(hours, _positive(result.scans.snr_by_hours), **_style(method))
             else:
                 hours = result.hours
-                _cuts(axes, method, hours, {w: c.snr_by_hours for w, c in result.cuts.items()})
+                snr = {wedge: _positive(cut.snr_by_hours) for wedge, cut in result.cuts.items()}
+                _cuts(axes, method, hours, snr)
         _threshold(axes, methods)
         axes.set(xlim=hours[[0, -1]], xscale="log", yscale="log")
         axes.set(xlabel="time per field [h]", ylabel="S/N")
@@ -141,8 +144,11 @@ def snr_against_redshift_error(results: Mapping[float, Volumes]) -> Figure:
             _cuts(axes, method, errors, snr, marker="o")
         _threshold(axes, methods)
         axes.set_xscale("symlog", linthresh=100)
-        axes.set(yscale="log", xlabel="redshift error [km/s]", ylabel="S/N")
+        # With a cut the S/N falls to zero, which a logarithmic axis would hide.
+        axes.set_yscale("symlog", linthresh=0.1, linscale=0.5)
+        axes.set(xlim=(0, max(1.2 * errors[-1], 100)), xlabel="redshift error [km/s]", ylabel="S/N")
         axes.set_title(dataset, fontsize=10)
+    every[0].set_ylim(0, 1.5 * max(axes.dataLim.ymax for axes in every))
     return _with_legend(figure)
 
 
@@ -184,7 +190,7 @@ def _cuts(axes: Axes, method: str, x: Array, snr: Mapping[str, Array], marker: s
     axes.plot([], [], **style)
     for wedge, values in snr.items():
         line = WEDGE_STYLES[wedge]["linestyle"]
-        axes.plot(x, _positive(values), marker + line, ms=3, color=style["color"])
+        axes.plot(x, values, marker + line, ms=3, color=style["color"])
         axes.plot([], [], color="k", **WEDGE_STYLES[wedge])
 
 
@@ -229,12 +235,14 @@ def _threshold(axes: Axes, methods: Mapping[str, MapForecast | VolumeForecast]) 
 
 def _with_legend(figure: Figure) -> Figure:
     """One legend under all the panels, with each label once."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     width, height = figure.get_size_inches()
     columns = max(1, int(width / 1.9))
     figure.set_size_inches(width, height + 0.22 * np.ceil(len(entries) / columns))
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, fontsize=8)
+    figure.legend(
+        entries.values(), list(entries), loc="outside lower center", ncols=columns, fontsize=8
+    )
     return figure
