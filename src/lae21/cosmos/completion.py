@@ -48,7 +48,9 @@ def rewound(snapshot: Snapshot, redshift: float, min_mass_msun: float) -> Snapsh
     cosmology, theory = snapshot.cosmology, linear_theory(snapshot.cosmology)
     growth = cosmology.growth(redshift) / cosmology.growth(snapshot.redshift)
     density = np.maximum(1 - growth * _linearised(snapshot.grid) / COLLAPSE, 1e-2) ** -COLLAPSE
-    masses = theory.mass_at(theory.abundance(snapshot.listed.mass_msun, snapshot.redshift), redshift)
+    masses = theory.mass_at(
+        theory.abundance(snapshot.listed.mass_msun, snapshot.redshift), redshift
+    )
     lightest_now = max(float(snapshot.listed.mass_msun.min(initial=1e15)), min_mass_msun)
     edges = halos.band_edges_msun(min_mass_msun, lightest_now)
     edges[-1] = max(float(masses.min(initial=1e15)), min_mass_msun)

@@ -9,7 +9,7 @@ import dataclasses
 import json
 import types
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 UNITS = {
     "_mk2_mpc2": "mK2 Mpc2",
     "_mk2_mpc3": "mK2 Mpc3",
+    "_per_mpc3": "1/Mpc3",
     "_per_mpc": "1/Mpc",
     "_mpc2": "Mpc2",
     "_mpc3": "Mpc3",
@@ -62,12 +63,14 @@ def load(path: Path | str, kind: type[Product], **replacements: Any) -> Product:
         return _read_fields(file, kind, replacements)
 
 
-def load_each(path: Path | str, kind: type, field: str) -> Iterator[Any]:
-    """Read the items of a product's list field one at a time."""
+def load_each(
+    path: Path | str, kind: type, field: str, only: Iterable[int] | None = None, **replacements: Any
+) -> Iterator[Any]:
+    """Read the dataclasses of a product's list field one at a time: all, or `only` these."""
     (item_type,) = typing.get_args(typing.get_type_hints(kind)[field])
     with opened(path, kind) as file:
-        for name in file[field]:
-            yield _read(file[field], name, item_type)
+        for index in range(len(file[field])) if only is None else only:
+            yield _read_fields(file[field][str(index)], item_type, replacements)
 
 
 def made_with(path: Path | str, kind: type) -> Any:

@@ -18,3 +18,12 @@ class Ionization:
     """`products.load_each(path, Ionization, "states")` reads the states one at a time."""
 
     states: list[State]
+
+
+@dataclass(frozen=True)
+class Fiducial:
+    """The normalisation of the S models, and the state that it gives each box that fixed it."""
+
+    brightness_mpc3: float  # the volume whose atoms a halo of 1e10 M☉ ionizes at f_esc = 1
+    uv_slope: float
+    states: list[State]

@@ -4,8 +4,11 @@ Photons and atoms are counted in units of the mean number of atoms in a cell.
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from lae21.arrays import Array
@@ -17,6 +20,8 @@ CROSS_SECTION_CM2 = 6.3e-18
 RECOMBINATION_CM3_S = 2.59e-13
 # The chemistry divides by the atoms in a cell, so empty cells are given this trace.
 FEWEST_ATOMS = 1e-12
+# In beams times cells. Threads would lose more in meeting than they gain on a smaller plane.
+SMALLEST_SHARED_PLANE = 200_000
 
 
 @dataclass(frozen=True)
@@ -60,12 +65,13 @@ class Field:
 
 def advance(field: Field, conditions: Conditions) -> None:
     """Sweep the six fans through the box, one after another."""
-    total_light = field.light[:2].sum(axis=(0, 1)) + _turned(field.light[2].sum(axis=0), 2)
-    # The first fan to reach a front is absorbed the most, so they take turns at going first.
-    for axis in np.roll(range(3), field.steps):
-        neutral, total = _turned(field.neutral, axis), _turned(total_light, axis)
-        _sweep_axis(field, conditions, axis, neutral, total)
-        field.neutral, total_light = _turned(neutral, axis), _turned(total, axis)
+    with _one_thread_if(field.beams[0, 0].size < SMALLEST_SHARED_PLANE):
+        total_light = field.light[:2].sum(axis=(0, 1)) + _turned(field.light[2].sum(axis=0), 2)
+        # The first fan to reach a front is absorbed the most, so they take turns at going first.
+        for axis in np.roll(range(3), field.steps):
+            neutral, total = _turned(field.neutral, axis), _turned(total_light, axis)
+            _sweep_axis(field, conditions, axis, neutral, total)
+            field.neutral, total_light = _turned(neutral, axis), _turned(total, axis)
     field.emitted += float(conditions.emitted.sum(dtype=np.float64))
     field.steps += 1
 
@@ -92,6 +98,16 @@ def _sweep_axis(
         ).sum(axis=1)
         field.recombined += float(recombined)
         field.lost += float(lost)
+
+
+@contextmanager
+def _one_thread_if(alone: bool) -> Iterator[None]:
+    threads = numba.get_num_threads()
+    numba.set_num_threads(1 if alone else threads)
+    try:
+        yield
+    finally:
+        numba.set_num_threads(threads)
 
 
 def _turned(grid: Array, axis: int) -> Array:

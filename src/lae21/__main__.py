@@ -1,0 +1,5 @@
+"""`python -m lae21`."""
+
+from lae21.cli import main
+
+main()

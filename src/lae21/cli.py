@@ -1,0 +1,25 @@
+"""The `lae21` command. Each subcommand imports what it needs only when it runs."""
+
+import sys
+
+import typer
+
+from lae21.commands.import_box import import_command
+from lae21.commands.init import init_command
+from lae21.errors import InputError
+
+app = typer.Typer(
+    help="Predict the 21 cm signal of reionization from Lyman-alpha emitters.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("init")(init_command)
+app.command("import")(import_command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")

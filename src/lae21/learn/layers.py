@@ -1,0 +1,143 @@
+"""Convolutions for maps and volumes, in two lowerings that give the same numbers.
+
+`native` is XLA's convolution. `matmul` gathers patches (by space-to-depth where the stride is 2)
+and makes one matrix product, whose gradients are much faster on a CPU.
+Arrays are [batch, *space, channel], and kernels [*window, in, out].
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import traverse_util
+from jax import lax
+
+from lae21.arrays import Array
+
+Weights = dict[str, Any]
+
+
+def default_lowering() -> str:
+    return "matmul" if jax.default_backend() == "cpu" else "native"
+
+
+def convolve(x: jax.Array, kernel: jax.Array, stride: int, lowering: str) -> jax.Array:
+    """The unpadded convolution (a cross-correlation, as in all deep learning)."""
+    ndim, window = x.ndim - 2, kernel.shape[0]
+    import os
+
+    m = os.environ.get("M", "")
+    if lowering == "native" or (window == 3 and "3" in m):
+        space = "XYZ"[:ndim]
+        layout = (f"N{space}C", f"{space}IO", f"N{space}C")
+        return lax.conv_general_dilated(x, kernel, (stride,) * ndim, "VALID", None, None, layout)
+    return _product(_patches(x, window, stride), kernel.reshape(-1, kernel.shape[-1]))
+
+
+def convolve_transposed(x: jax.Array, kernel: jax.Array, lowering: str) -> jax.Array:
+    """The adjoint of a 4-wide, stride-2 `convolve`, n → 2n + 2. `kernel` is [in, *window, out]."""
+    shape = (len(x), *(2 * n + 2 for n in x.shape[1:-1]), kernel.shape[-1])
+    result = jax.ShapeDtypeStruct(shape, x.dtype)
+    if lowering == "native":
+        forward = jnp.moveaxis(kernel, 0, -1)
+        return jax.linear_transpose(lambda y: convolve(y, forward, 2, lowering), result)(x)[0]
+    spread = _product(x, kernel.reshape(len(kernel), -1))
+    return jax.linear_transpose(lambda y: _patches(y, 4, 2), result)(spread)[0]
+
+
+def _product(x: jax.Array, matrix: jax.Array) -> jax.Array:
+    return (x.reshape(-1, x.shape[-1]) @ matrix).reshape(*x.shape[:-1], -1)
+
+
+def _patches(x: jax.Array, window: int, stride: int) -> jax.Array:
+    """Each output pixel's window, flattened in the kernel's own order so that no weight moves."""
+    blocks = [n // stride for n in x.shape[1:-1]]
+    # Space to depth: a reshape splits each axis into blocks and the places within a block.
+    x = x.reshape(len(x), *itertools.chain(*((n, stride) for n in blocks[:-1])), blocks[-1], -1)
+    taps = window // stride
+    spans = [[slice(i, n - taps + 1 + i) for i in range(taps)] for n in blocks]
+    choices = [list(itertools.product(span, range(stride))) for span in spans[:-1]]
+    return jnp.concatenate(
+        [
+            x[:, *itertools.chain(*rows), column]
+            for *rows, column in itertools.product(*choices, spans[-1])
+        ],
+        axis=-1,
+    )
+
+
+def _padded(x: jax.Array, wrap: bool) -> jax.Array:
+    """One more cell on every side. Only the sky's two axes wrap, never the line of sight."""
+    wrapped = 2 if wrap else 0
+    for axis in range(1, 1 + wrapped):
+        ends = lax.slice_in_dim(x, -1, None, axis=axis), lax.slice_in_dim(x, 0, 1, axis=axis)
+        x = jnp.concatenate([ends[0], x, ends[1]], axis)
+    return jnp.pad(x, [(0, 0)] * (1 + wrapped) + [(1, 1)] * (x.ndim - 2 - wrapped) + [(0, 0)])
+
+
+class Conv(nn.Module):
+    """A convolution padded by one cell, or with `up` the transposed one that doubles each side."""
+
+    features: int
+    window: int = 4
+    stride: int = 2
+    up: bool = False
+    wrap: bool = False
+    bias: bool = True
+    lowering: str | None = None
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        ndim, lowering = x.ndim - 2, self.lowering or default_lowering()
+        window, channels = (self.window,) * ndim, x.shape[-1:]
+        shape = (*(channels + window if self.up else window + channels), self.features)
+        kernel = self.param("kernel", nn.initializers.zeros, shape).astype(x.dtype)
+        if self.up:
+            y = _cropped(convolve_transposed(x, kernel, lowering), self.wrap)
+        else:
+            y = convolve(_padded(x, self.wrap), kernel, self.stride, lowering)
+        if self.bias:
+            y += self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
+        return y
+
+
+def _cropped(y: jax.Array, wrap: bool) -> jax.Array:
+    """The adjoint of `_padded`."""
+    inner = jax.ShapeDtypeStruct((len(y), *(n - 2 for n in y.shape[1:-1]), y.shape[-1]), y.dtype)
+    return jax.linear_transpose(lambda x: _padded(x, wrap), inner)(y)[0]
+
+
+class InstanceNorm(nn.Module):
+    """Batch normalisation as it acts on a batch of one, so that no map depends on its batch."""
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        flat = x.reshape(len(x), -1, x.shape[-1]).astype(jnp.float32)
+        scale = self.param("scale", nn.initializers.ones, x.shape[-1:])
+        bias = self.param("bias", nn.initializers.zeros, x.shape[-1:])
+        centred = flat - flat.mean(1, keepdims=True)
+        gain = scale * lax.rsqrt((centred**2).mean(1, keepdims=True) + 1e-5)
+        return (centred * gain + bias).reshape(x.shape).astype(x.dtype)
+
+
+def initial_weights(
+    module: nn.Module,
+    shape: tuple[int, ...],
+    draw: Callable[[str, tuple[int, ...]], Array],
+) -> Weights:
+    """Weights by path, from `draw(path, shape)`. Drawing them in JAX would compile for seconds."""
+    example = jax.ShapeDtypeStruct((1, *shape), jnp.float32)
+    shapes = jax.eval_shape(lambda x: module.init(jax.random.key(0), x), example)["params"]
+    flat = traverse_util.flatten_dict(shapes, sep=".")
+    return {path: np.asarray(draw(path, leaf.shape), np.float32) for path, leaf in flat.items()}
+
+
+def apply(module: nn.Module, weights: Weights, x: jax.Array, *arguments: Any) -> jax.Array:
+    """Run `module` with weights by path, and return float32."""
+    nested = {"params": traverse_util.unflatten_dict(weights, sep=".")}
+    output: Any = module.apply(nested, x, *arguments)
+    return output.astype(jnp.float32)

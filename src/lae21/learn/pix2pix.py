@@ -1,0 +1,147 @@
+"""The paper's conditional GAN: cGAN + λ·L1, with Adam. A prediction is one draw."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from lae21.arrays import Array
+from lae21.learn import layers, tiles, training
+from lae21.learn.architectures import Discriminator, Generator
+from lae21.learn.estimator import Fit, Lesson
+from lae21.learn.fitting import judge, merit
+from lae21.maps.dataset import Domain, Survey
+from lae21.seeds import generator
+from lae21.settings.pix2pix import Pix2Pix
+
+VALIDATIONS = 50
+
+
+def fit(lesson: Lesson, settings: Pix2Pix) -> Fit:
+    target = lesson.train.target(lesson.target)
+    if lesson.target == "neutral_fraction":
+        scale = 1.0
+    else:
+        scale = settings.brightness_scale_mk or 1.05 * float(target.max())
+    constants = {
+        "levels": settings.levels,
+        "filters": settings.generator_filters,
+        "dropout": settings.dropout,
+        "luminosity_scale_e42": settings.luminosity_scale_erg_s / 1e42,
+        "target_scale": scale,
+    }
+    inputs = _scaled(lesson.train.survey.luminosity_e42, constants["luminosity_scale_e42"])
+
+    def validate(weights: layers.Weights) -> dict[str, float]:
+        skill = judge(
+            predict(Fit(weights, constants), lesson.validation.survey, lesson.domain), lesson
+        )
+        rank = merit(skill.r, skill.power_mismatch) if settings.keep == "best" else 0.0
+        return {"validation_r": skill.r, "power_mismatch": skill.power_mismatch, "merit": rank}
+
+    state, step = adversaries(
+        settings, lesson.domain.shape, lesson.seed, training.compute_type(lesson)
+    )
+    course = training.Course(
+        state,
+        step,
+        weights=lambda state: state["generator"],
+        validate=validate,
+        epochs=settings.epochs,
+        batch=settings.batch,
+        validate_every=-(-settings.epochs // VALIDATIONS),
+    )
+    weights, log = training.train(
+        course, np.concatenate([inputs, _scaled(target, scale)], -1), lesson
+    )
+    return Fit(weights, constants, log)
+
+
+def adversaries(
+    settings: Pix2Pix,
+    shape: tuple[int, ...],
+    seed: int,
+    dtype: Any = jnp.float32,
+    lowering: str | None = None,
+) -> tuple[dict[str, Any], training.Step]:
+    """The first state of both networks and optimisers, and the step that updates each once."""
+    painter = Generator(settings.levels, settings.generator_filters, settings.dropout, lowering)
+    critic = Discriminator(settings.discriminator_filters, lowering)
+    rng = generator(seed, "weights")
+
+    def draw(path: str, size: tuple[int, ...]) -> Array:
+        return (
+            np.zeros(size)
+            if path.endswith("bias")
+            else rng.normal(path.endswith("scale"), 0.02, size)
+        )
+
+    def updated(name: str, state: dict[str, Any], gradient: Any) -> dict[str, Any]:
+        change, moments = optax.adam(**state["adam"]).update(gradient, state[f"{name}_adam"])
+        return {**state, name: optax.apply_updates(state[name], change), f"{name}_adam": moments}
+
+    def step(state: Any, batch: jax.Array, key: jax.Array) -> tuple[Any, dict[str, jax.Array]]:
+        laes, truth = batch[..., :1], batch[..., 1:]
+
+        def logits(weights: layers.Weights, maps: jax.Array) -> jax.Array:
+            return layers.apply(critic, weights, jnp.concatenate([laes, maps], -1).astype(dtype))
+
+        def critic_loss(weights: layers.Weights) -> jax.Array:
+            return (
+                jax.nn.softplus(-logits(weights, truth)) + jax.nn.softplus(logits(weights, fake))
+            ).mean()
+
+        def painter_loss(maps: jax.Array) -> tuple[jax.Array, dict[str, jax.Array]]:
+            gan = jax.nn.softplus(-logits(state["discriminator"], maps)).mean()
+            l1 = jnp.abs(maps - truth).mean()
+            return gan + state["l1_weight"] * l1, {"gan": gan, "l1": l1}
+
+        # One pass of the generator serves both updates.
+        fake, pull_back = jax.vjp(
+            lambda weights: layers.apply(painter, weights, laes.astype(dtype), key),
+            state["generator"],
+        )
+        loss, gradient = jax.value_and_grad(critic_loss)(state["discriminator"])
+        state = updated("discriminator", state, gradient)
+        to_fake, losses = jax.grad(painter_loss, has_aux=True)(fake)
+        return updated("generator", state, pull_back(to_fake)[0]), {"discriminator": loss, **losses}
+
+    weights = {
+        "generator": layers.initial_weights(painter, (*shape, 1), draw),
+        "discriminator": layers.initial_weights(critic, (*shape, 2), draw),
+    }
+    adam = {"learning_rate": settings.learning_rate, "b1": settings.beta_1, "b2": settings.beta_2}
+    moments = {
+        f"{name}_adam": training.at_rest(optax.adam(**adam), w) for name, w in weights.items()
+    }
+    # As part of the state these need no compilation of their own, which the search would pay for.
+    numbers = jax.tree.map(np.float32, {"adam": adam, "l1_weight": settings.l1_weight})
+    return weights | moments | numbers, step
+
+
+def predict(fit: Fit, survey: Survey, domain: Domain) -> Array:
+    constants = fit.constants
+    painter = Generator(int(constants["levels"]), int(constants["filters"]), constants["dropout"])
+    weights = jax.device_put(fit.weights)
+
+    def paint(luminosity_e42: Array) -> Array:
+        inputs = _scaled(luminosity_e42, constants["luminosity_scale_e42"])
+        maps = training.in_batches(partial(_draw, painter, weights), inputs)[..., 0]
+        return (maps + 1) * np.float32(constants["target_scale"] / 2)
+
+    if survey.coverage is None:
+        return paint(survey.luminosity_e42)
+    return tiles.over_field(paint, survey, domain.pixels)
+
+
+@partial(jax.jit, static_argnums=0)
+def _draw(painter: Generator, weights: layers.Weights, inputs: jax.Array) -> jax.Array:
+    return layers.apply(painter, weights, inputs, jax.random.key(0), True)
+
+
+def _scaled(maps: Array, scale: float) -> Array:
+    """[0, scale] → [−1, 1], with a channel axis."""
+    return (2 * np.minimum(maps / np.float32(scale), 1) - 1)[..., None]

@@ -1,0 +1,291 @@
+"""The posterior: a network that gives each pixel a distribution. Its mean is the template."""
+
+import itertools
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from lae21.arrays import Array
+from lae21.errors import InputError
+from lae21.learn import copula, filters, layers, training, wiener
+from lae21.learn.architectures import UNet
+from lae21.learn.estimator import Fit, Lesson
+from lae21.learn.marginals import Binning
+from lae21.maps import statistics
+from lae21.maps.dataset import Domain, Survey, take
+from lae21.seeds import generator
+from lae21.settings.posterior import Posterior
+
+import os
+
+X = lambda n, d: float(os.environ.get(n, d))
+VALIDATIONS = 8
+# The step uses no more maps than this to follow its progress, or to fit the draws.
+WATCHED_MAPS, COPULA_MAPS = 96, 400
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """The posterior of a stack of maps."""
+
+    fit: Fit
+    survey: Survey
+    domain: Domain
+    chances: Array  # [map, x, y, bin], with the margin of a real field
+
+    @property
+    def mean(self) -> Array:
+        return filters.without_margin(self._binning.mean(self.chances), self.survey)
+
+    @property
+    def sigma(self) -> Array:
+        return filters.without_margin(self._binning.sigma(self.chances), self.survey)
+
+    def below(self, value: float) -> Array:
+        """Each pixel's probability of lying below `value`."""
+        return filters.without_margin(self._binning.below(self.chances, value), self.survey)
+
+    def draws(self, count: int, seed: int = 0) -> Array:
+        """[draw, map, x, y]: maps that the data allow, with the right power and histogram."""
+        k, spectrum = self.fit.weights["copula.k"], self.fit.weights["copula.spectrum"]
+        rng = generator(seed, "draws")
+        maps = copula.draw(rng, self._binning, self.chances, k, spectrum, self.domain, count)
+        return np.stack([filters.without_margin(stack, self.survey) for stack in maps])
+
+    @property
+    def _binning(self) -> Binning:
+        return Binning(self.fit.weights["knots"])
+
+
+def fit(lesson: Lesson, settings: Posterior) -> Fit:
+    target, linear = lesson.train.target(lesson.target), wiener.fit(lesson)
+    tables = {f"wiener.{name}": table for name, table in linear.weights.items()}
+    constants = linear.constants | {
+        "spread": float(target.std(dtype=float)) or 1.0,
+        **{
+            name: getattr(settings, name)
+            for name in ("levels", "width", "bins", "members", "use_uv")
+        },
+    }
+    answers = [(target - constants["mean"]) / constants["spread"]]
+    if settings.bins:
+        binning = Binning.of(target, settings.bins)
+        tables["knots"] = binning.knots
+        answers.append(binning.index(target))
+    untrained = Fit(tables, constants)
+    channels = _channels(untrained, lesson.train.survey, lesson.domain)
+    data = np.concatenate([channels, np.stack(answers, -1)], -1, dtype=np.float32)
+    del channels, answers
+
+    watched = take(
+        lesson.validation, slice(None, None, -(-len(lesson.validation.box) // WATCHED_MAPS))
+    )
+
+    def validate(weights: layers.Weights) -> dict[str, float]:
+        trained = Fit(tables | weights, constants)
+        maps = _mean(trained, _outputs(trained, watched.survey, lesson.domain, views=1))
+        truth = watched.target(lesson.target)
+        unexplained = float(np.mean((maps - truth) ** 2)) / constants["spread"] ** 2
+        r = float(statistics.finite_mean(statistics.pearson(maps, truth)))
+        return {"validation_r": r, "validation_error": unexplained, "merit": -unexplained}
+
+    state, step = _learner(untrained, data, lesson, settings)
+    course = training.Course(
+        state,
+        step,
+        weights=lambda state: state["weights"],
+        validate=validate,
+        epochs=settings.epochs,
+        batch=settings.batch,
+        validate_every=-(-settings.epochs // VALIDATIONS),
+    )
+    weights, log = training.train(course, data, lesson)
+    trained = Fit(tables | weights, constants, log)
+    if settings.bins and not lesson.domain.layers:
+        maps = take(
+            lesson.validation, slice(None, None, -(-len(lesson.validation.box) // COPULA_MAPS))
+        )
+        chances = _outputs(trained, maps.survey, lesson.domain)
+        trained.weights["copula.k"], trained.weights["copula.spectrum"] = copula.fit_spectrum(
+            generator(lesson.seed, "copula"),
+            binning,
+            chances,
+            maps.target(lesson.target),
+            lesson.domain,
+        )
+    return trained
+
+
+def predict(fit: Fit, survey: Survey, domain: Domain) -> Array:
+    return filters.without_margin(_mean(fit, _outputs(fit, survey, domain)), survey)
+
+
+def distribution(fit: Fit, survey: Survey, domain: Domain) -> Distribution:
+    if "copula.k" not in fit.weights:
+        raise InputError("this network gives only a mean; train it on maps with posterior.bins > 0")
+    return Distribution(fit, survey, domain, _outputs(fit, survey, domain))
+
+
+def _network(fit: Fit) -> UNet:
+    levels, width, bins = (int(fit.constants[name]) for name in ("levels", "width", "bins"))
+    return UNet(levels, width, max(bins, 1))
+
+
+def _members(weights: layers.Weights) -> list[layers.Weights]:
+    """Each ensemble member's own weights, from paths that start with `member<i>.`."""
+    members: dict[str, layers.Weights] = {}
+    for path in sorted(path for path in weights if path.startswith("member")):
+        member, _, rest = path.partition(".")
+        members.setdefault(member, {})[rest] = weights[path]
+    return list(members.values())
+
+
+def _channels(fit: Fit, survey: Survey, domain: Domain) -> Array:
+    """What the catalogue says of each pixel: its count, luminosity and perhaps UV luminosity."""
+    maps = [survey.counts, np.log1p(survey.luminosity_e42 / np.float32(domain.limit_erg_s / 1e42))]
+    if fit.constants["use_uv"]:
+        if survey.uv is None:
+            raise InputError("this network was trained with posterior.use_uv, so it needs M_UV")
+        maps.append(np.log1p(survey.uv))
+    return np.stack(maps, axis=-1)
+
+
+def _scalings(fit: Fit, shape: tuple[int, ...], domain: Domain) -> dict[str, Any]:
+    """Passed to compiled code as arguments, so that all datasets share one compilation."""
+    linear = Fit({name: fit.weights[f"wiener.{name}"] for name in ("k", "cross", "auto")}, {})
+    spread = fit.constants["spread"]
+    centres = Binning(fit.weights["knots"]).means if fit.constants["bins"] else np.zeros(1)
+    return {
+        "response": wiener.response(linear, shape, domain) / np.float32(spread),
+        "mean_count": np.float32(fit.constants["mean_count"]),
+        "centres": ((centres - fit.constants["mean"]) / spread).astype(np.float32),
+    }
+
+
+def _features(channels: jax.Array, coverage: jax.Array, scalings: dict[str, Any]) -> jax.Array:
+    """The channels, the unobserved share of each pixel, and the Wiener map."""
+    contrast = channels[..., 0] - scalings["mean_count"] * coverage
+    linear = filters.filtered(contrast, scalings["response"], jnp) * X("WI", 1)
+    return jnp.concatenate(
+        [X("G", 2) * channels, jnp.stack([1 - coverage, 2 * linear], -1)], axis=-1
+    )
+
+
+def _random_coverage(key: jax.Array, shape: tuple[int, ...], share: float) -> jax.Array:
+    """For a share of the maps: the edge of a field, and holes of many sizes with soft rims."""
+    count, n = shape[:2]
+    for_noise, for_sizes = jax.random.split(key)
+    chosen, size, level, width, slant = jax.random.uniform(for_sizes, (5, count, 1, 1))
+    noise = jax.random.uniform(for_noise, (count, n, n)) - 0.5
+    k = np.hypot(np.fft.fftfreq(n)[:, None], np.fft.rfftfreq(n)).astype(np.float32)
+    smooth = jnp.fft.irfft2(jnp.fft.rfft2(noise) * jnp.exp(-((k * 3 * 10**size) ** 2)), (n, n))
+    holes = jnp.clip(3 * (0.4 + 2 * level - smooth / smooth.std((1, 2), keepdims=True)), 0, 1)
+    rows, columns = np.indices((n, n))
+    inside = (rows + (slant < 0.3) * columns) % n >= n * (width - 0.4)
+    coverage = jnp.where(chosen < share, holes * inside, 1)
+    return jnp.broadcast_to(coverage.reshape(count, n, n, *(1,) * (len(shape) - 3)), shape)
+
+
+def _learner(
+    fit: Fit, data: Array, lesson: Lesson, settings: Posterior
+) -> tuple[dict[str, Any], training.Step]:
+    network, dtype = _network(fit), training.compute_type(lesson)
+    inputs = data.shape[-1] - (2 if settings.bins else 1)
+    steps = settings.epochs * max(len(data) // settings.batch, 1)
+    schedule = optax.warmup_cosine_decay_schedule(0, settings.learning_rate, steps // 20, steps + 1)
+    adam = optax.adamw(schedule, b2=0.98, weight_decay=X("WD", 0.05))
+    rng = generator(lesson.seed, "weights")
+
+    def draw(path: str, size: tuple[int, ...]) -> Array:
+        if path == "head.bias" and settings.bins:
+            return np.log(
+                np.bincount(data[..., -1].astype(int).ravel(), minlength=size[0])
+                / data[..., 0].size
+                + 1e-9
+            )
+        if path.endswith("bias"):
+            return np.zeros(size)
+        # A transposed layer's output sees half of its window along each axis.
+        transposed = path.startswith("up") and "residual" not in path
+        fan_in = np.prod(size[:-1]) / (2 ** (len(size) - 2) if transposed else 1)
+        gain = 0.1 if path.startswith("head") else 0.5 if "residual" in path else 1.0
+        return rng.normal(0, gain / np.sqrt(fan_in), size)
+
+    def step(state: Any, batch: jax.Array, key: jax.Array) -> tuple[Any, dict[str, jax.Array]]:
+        for_coverage, for_thinning = jax.random.split(key)
+        coverage = _random_coverage(for_coverage, batch.shape[:-1], settings.masked_share)
+        found = (
+            jax.random.uniform(for_thinning, batch.shape[:3] + (1,) * (batch.ndim - 4)) < coverage
+        )
+        features = _features(batch[..., :inputs] * found[..., None], coverage, state["scalings"])
+
+        def loss(weights: layers.Weights) -> tuple[jax.Array, dict[str, jax.Array]]:
+            outputs = jnp.stack(
+                [layers.apply(network, w, features.astype(dtype)) for w in _members(weights)]
+            )
+            if not settings.bins:
+                error = jnp.mean((outputs[..., 0] - batch[..., inputs]) ** 2)
+                return error, {"error": error}
+            log_chances = jax.nn.log_softmax(outputs)
+            mean = jnp.sum(jnp.exp(log_chances) * state["scalings"]["centres"], axis=-1)
+            error = jnp.mean((mean - batch[..., inputs]) ** 2)
+            surprise = -jnp.sum(
+                log_chances * (batch[..., -1:] == jnp.arange(settings.bins)), -1
+            ).mean()
+            return error + X("CE", 0.5) * surprise, {"error": error, "cross_entropy": surprise}
+
+        gradient, losses = jax.grad(loss, has_aux=True)(state["weights"])
+        change, moments = adam.update(gradient, state["adam"], state["weights"])
+        return {
+            **state,
+            "weights": optax.apply_updates(state["weights"], change),
+            "adam": moments,
+        }, losses
+
+    weights = {
+        f"member{member}.{path}": array
+        for member in range(settings.members)
+        for path, array in layers.initial_weights(
+            network, (*lesson.domain.shape, inputs + 2), draw
+        ).items()
+    }
+    scalings = _scalings(fit, lesson.domain.shape, lesson.domain)
+    return {"weights": weights, "adam": training.at_rest(adam, weights), "scalings": scalings}, step
+
+
+@partial(jax.jit, static_argnums=0)
+def _forward(network: UNet, weights: layers.Weights, scalings: Any, stack: jax.Array) -> jax.Array:
+    outputs = layers.apply(network, weights, _features(stack[..., :-1], stack[..., -1], scalings))
+    return jax.nn.softmax(outputs) if network.outputs > 1 else outputs
+
+
+def _outputs(fit: Fit, survey: Survey, domain: Domain, views: int = 8) -> Array:
+    """The mean output over the members and the symmetries of the square, each with its own shift."""
+    network = _network(fit)
+    field = filters.with_margin(survey, domain, 2**network.levels)
+    stack = np.concatenate(
+        [_channels(fit, field, domain), field.covered[..., None]], -1, dtype=np.float32
+    )
+    members = jax.device_put(_members(fit.weights))
+    total = np.zeros((*stack.shape[:-1], network.outputs), np.float32)
+    symmetries = list(itertools.product((False, True), (1, -1), (1, -1)))[:views]
+    for shift, (swap, x, y) in enumerate(symmetries):
+        order = (0, 2, 1, *range(3, stack.ndim)) if swap else range(stack.ndim)
+        # Strided layers see each shift of the sky differently.
+        view = np.roll(stack[:, ::x, ::y].transpose(order), (shift, shift // 2), (1, 2))
+        scalings = _scalings(fit, view.shape[1:-1], domain)
+        for weights in members:
+            seen = training.in_batches(partial(_forward, network, weights, scalings), view)
+            total += np.roll(seen, (-shift, -(shift // 2)), (1, 2)).transpose(order)[:, ::x, ::y]
+    return total / (len(symmetries) * len(members))
+
+
+def _mean(fit: Fit, outputs: Array) -> Array:
+    if fit.constants["bins"]:
+        return Binning(fit.weights["knots"]).mean(outputs)
+    return fit.constants["mean"] + fit.constants["spread"] * outputs[..., 0]

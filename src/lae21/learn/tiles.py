@@ -1,0 +1,60 @@
+"""A real field for a network that knows only whole maps of one size."""
+
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+
+from lae21.arrays import Array
+from lae21.maps.dataset import Survey
+from lae21.seeds import generator
+
+# Shares of a tile's side.
+OVERLAP, RAMP = 1 / 2, 1 / 8
+
+
+def over_field(paint: Callable[[Array], Array], survey: Survey, side: int) -> Array:
+    """`paint`, which takes a stack of luminosity maps `side` pixels wide, over each whole field."""
+    return np.stack(
+        [
+            _blended(paint, _filled(luminosity, coverage, side), side)[
+                : len(coverage), : coverage.shape[1]
+            ]
+            for luminosity, coverage in zip(survey.luminosity_e42, survey.covered, strict=True)
+        ]
+    )
+
+
+def _filled(luminosity: Array, coverage: Array, side: int) -> Array:
+    """Unobserved sky takes random pixels of the observed sky, since empty sky would read as neutral."""
+    extra = [(0, max(side - n, 0)) for n in luminosity.shape]
+    luminosity, coverage = np.pad(luminosity, extra), np.pad(coverage, extra)
+    rng = generator("holes")
+    donors = rng.choice(luminosity[coverage > 0], luminosity.shape)
+    return luminosity + donors * (
+        rng.random(luminosity.shape) * coverage[coverage > 0].mean() < 1 - coverage
+    )
+
+
+def _blended(paint: Callable[[Array], Array], field: Array, side: int) -> Array:
+    from scipy.ndimage import gaussian_filter
+
+    tiles = list(itertools.product(*(_spans(n, side) for n in field.shape)))
+    painted = paint(np.stack([field[x, y] for (x, _), (y, _) in tiles]))
+    total, squares = np.zeros(field.shape, np.float32), np.zeros(field.shape, np.float32)
+    for ((x, across), (y, up)), tile in zip(tiles, painted, strict=True):
+        total[x, y] += np.outer(across, up) * tile
+        squares[x, y] += np.outer(across, up) ** 2
+    # Neighbours invent different details, whose average is too smooth: restore their variance.
+    smooth = gaussian_filter(total, RAMP * side / 2)
+    return np.maximum(smooth + (total - smooth) / np.sqrt(squares), 0)
+
+
+def _spans(length: int, side: int) -> list[tuple[slice, Array]]:
+    """Tiles along one axis, with weights that pass from each to the next midway between them."""
+    count = 1 + int(np.ceil((length - side) / (side * (1 - OVERLAP))))
+    starts = np.linspace(0, length - side, count).round().astype(int)
+    borders = (starts[1:] + starts[:-1] + side) / 2
+    past = np.clip((np.arange(length) + 0.5 - borders[:, None]) / (RAMP * side) + 0.5, 0, 1)
+    weights = -np.diff(np.vstack([np.ones(length), past, np.zeros(length)]), axis=0)
+    return [(slice(s, s + side), w[s : s + side]) for s, w in zip(starts, weights, strict=True)]

@@ -1,0 +1,139 @@
+"""Paired maps. Arrays are [map, x, y], or [map, x, y, layer] with the observer beyond the last layer."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lae21.arrays import Array
+from lae21.cosmos.cosmology import Cosmology
+from lae21.errors import InputError
+
+SPLITS = ("train", "validation", "test")
+TARGET_UNITS = {"brightness": "mK", "neutral_fraction": ""}
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The kind of field that a dataset holds, and that its networks therefore suit."""
+
+    box_mpc: float
+    pixels: int
+    depth_mpc: float
+    layers: int  # 0 for maps
+    redshift: float
+    cosmology: Cosmology
+    limit_erg_s: float
+    # The usual centroid of the line, which is taken off each spectroscopic redshift.
+    line_offset_kms: float = 0.0
+
+    @property
+    def pixel_mpc(self) -> float:
+        return self.box_mpc / self.pixels
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.pixels, self.pixels, self.layers)[: 3 if self.layers else 2]
+
+    @property
+    def sides_mpc(self) -> tuple[float, ...]:
+        return (self.box_mpc, self.box_mpc, self.depth_mpc)[: len(self.shape)]
+
+
+@dataclass(frozen=True)
+class Emitters:
+    """The LAEs of a stack of maps, one by one."""
+
+    map: Array
+    position_mpc: Array  # [LAE, 3]: across the map, and the redshift-space height in the slab
+    luminosity_e42: Array
+    uv_magnitude: Array
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What an estimator is given."""
+
+    counts: Array
+    luminosity_e42: Array
+    uv: Array | None = None  # summed UV luminosity, in units of that at M_UV = −20
+    # [map, x, y], the observed share of each pixel. None marks a whole, periodic, simulated map.
+    coverage: Array | None = None
+
+    def contrast(self, mean_count: float) -> Array:
+        """The counts less those expected, which is zero on unobserved sky."""
+        return self.counts - np.float32(mean_count) * self.covered
+
+    @property
+    def covered(self) -> Array:
+        """The coverage, in the shape of the counts."""
+        if self.coverage is None:
+            return np.ones_like(self.counts)
+        extra = (1,) * (self.counts.ndim - 3)
+        return np.broadcast_to(
+            self.coverage.reshape(self.coverage.shape + extra), self.counts.shape
+        )
+
+
+@dataclass(frozen=True)
+class Maps:
+    """One split of a dataset."""
+
+    survey: Survey
+    brightness_mk: Array
+    neutral_fraction: Array
+    box: Array  # [map], index into the dataset's `boxes`
+    state: Array  # [map], equal for maps of one ionization state
+    axis: Array  # [map], the box's axis along the line of sight
+    start_mpc: Array  # [map], where the slab begins on that axis
+    emitters: Emitters | None = None
+
+    def target(self, name: str) -> Array:
+        return {"brightness": self.brightness_mk, "neutral_fraction": self.neutral_fraction}[name]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Load with `test=None` to keep the test maps unread."""
+
+    name: str
+    domain: Domain
+    f_alpha: float
+    boxes: tuple[str, ...]
+    train: Maps | None
+    validation: Maps | None
+    test: Maps | None
+
+    def split(self, name: str) -> Maps:
+        maps: Maps | None = getattr(self, name)
+        if maps is None:
+            raise InputError(f"the dataset {self.name} has no {name} maps")
+        return maps
+
+
+Stack = TypeVar("Stack", Survey, Maps, Emitters)
+
+
+def take(stack: Stack, index: Any) -> Stack:
+    """Some maps of a stack, or some rows of a list of LAEs. Maps lose their list."""
+
+    def part(value: Any) -> Any:
+        if isinstance(value, Survey):
+            return take(value, index)
+        return value[index] if isinstance(value, np.ndarray) else None
+
+    return type(stack)(*(part(getattr(stack, f.name)) for f in dataclasses.fields(stack)))
+
+
+def join(stacks: Sequence[Stack]) -> Stack:
+    """Several stacks as one."""
+
+    def joined(name: str) -> Any:
+        parts = [getattr(stack, name) for stack in stacks]
+        if dataclasses.is_dataclass(parts[0]):
+            return join(parts)
+        return None if parts[0] is None else np.concatenate(parts)
+
+    return type(stacks[0])(*(joined(f.name) for f in dataclasses.fields(stacks[0])))
