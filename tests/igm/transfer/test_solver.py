@@ -62,10 +62,10 @@ def test_a_uniform_box_settles_where_ionization_balances_recombination(patchines
 def test_the_thread_count_changes_nothing():
     threads = numba.get_num_threads()
     conditions = random_conditions(0, cells=40)
-    many = advanced(conditions, 2)
+    many = advanced(conditions, 2, fan_side=12)
     numba.set_num_threads(1)
     try:
-        one = advanced(conditions, 2)
+        one = advanced(conditions, 2, fan_side=12)
     finally:
         numba.set_num_threads(threads)
     np.testing.assert_equal(vars(one), vars(many))
