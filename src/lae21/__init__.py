@@ -4,21 +4,38 @@ Lengths are comoving Mpc unless named otherwise, boxes are periodic, and cell i 
 [i dx, (i + 1) dx). The names below load on first use, so that importing lae21 costs nothing.
 """
 
+import os
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
+
+# By default OpenMP's threads spin while they wait, which makes kernels 20 times slower once other
+# jobs share the cores. OpenMP reads this when numba first loads a parallel kernel.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 _HOMES = {
     "Cosmology": "cosmos.cosmology",
     "InputError": "errors",
     "Realisation": "cosmos.realisation",
     "brightness_temperature": "igm.brightness",
+    "cross_correlate": "sky.correlation",
     "excursion_set": "igm.excursion",
     "line_profile": "lya.line_profile",
+    "load_network": "formats.sky_files",
+    "mock_field": "sky.mocks",
+    "mock_image": "sky.mocks",
     "optical_depth": "lya.optical_depth",
     "power_spectrum": "maps.spectra",
+    "predict": "sky.prediction",
     "radiative_transfer": "igm.transfer.static",
+    "read_catalogue": "formats.catalogue",
+    "read_image": "formats.sky_fits",
+    "read_map": "formats.sky_fits",
+    "read_region": "formats.sky_files",
+    "write_catalogue": "formats.sky_files",
+    "write_image": "formats.sky_fits",
+    "write_map": "formats.sky_fits",
 }
 __all__ = sorted(_HOMES)
 

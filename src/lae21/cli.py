@@ -4,8 +4,11 @@ import sys
 
 import typer
 
+from lae21.commands.cross_correlate import cross_correlate_command
 from lae21.commands.import_box import import_command
 from lae21.commands.init import init_command
+from lae21.commands.mock import mock_command
+from lae21.commands.predict import predict_command
 from lae21.errors import InputError
 
 app = typer.Typer(
@@ -16,6 +19,9 @@ app = typer.Typer(
 )
 app.command("init")(init_command)
 app.command("import")(import_command)
+app.command("predict")(predict_command)
+app.command("cross-correlate")(cross_correlate_command)
+app.command("mock")(mock_command)
 
 
 def main() -> None:

@@ -1,11 +1,10 @@
 """Noise-weighted estimators for an observed map or cube, or a stack of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from lae21 import fourier
 from lae21.arrays import Array
 from lae21.errors import InputError
 from lae21.forecast.detection import mode_weights, ratio
@@ -60,9 +59,8 @@ def measure_cross(
     and do not bias the cross-power.
     """
     _check_shapes(bins, contamination, observed, template)
-    spread = _spreader(bins, contamination)
     shared = np.nan_to_num(r**2 * target)
-    weights = mode_weights(spread(target), spread(shared), contamination.power)
+    weights = mode_weights(bins.spread(target), bins.spread(shared), contamination.power)
     total = bins.mean(weights)
     pattern = bins.transform(template)
     pattern_power = np.abs(pattern) ** 2
@@ -71,7 +69,7 @@ def measure_cross(
 
     def error(sky: Array) -> Array:
         """The scatter that a sky of this power causes, with the noise, against the template."""
-        noise = np.where(weights > 0, spread(sky) + contamination.power, 0)
+        noise = np.where(weights > 0, bins.spread(sky) + contamination.power, 0)
         variance = bins.mean(weights**2 * noise * pattern_power)
         return np.sqrt(ratio(variance, bins.modes * total**2, np.inf))
 
@@ -105,8 +103,7 @@ def rank_templates(
     scale nor its own model favours it. A stack counts as separate fields of one survey.
     """
     _check_shapes(bins, contamination, observed, *templates.values())
-    spread = _spreader(bins, contamination)
-    weights = mode_weights(spread(target), np.zeros(()), contamination.power)
+    weights = mode_weights(bins.spread(target), np.zeros(()), contamination.power)
     data = bins.transform(observed)
 
     def fit(name: str, template: Array) -> Fit:
@@ -121,16 +118,6 @@ def rank_templates(
 
     fits = [fit(name, template) for name, template in templates.items()]
     return sorted(fits, key=lambda fit: -fit.significance)
-
-
-def _spreader(bins: Shells | Cylinders, contamination: Contamination) -> Callable[[Array], Array]:
-    """A function that gives each mode its bin's value, or NaN outside the bins."""
-    if isinstance(bins, Cylinders):
-        index = bins.index
-    else:
-        k2 = sum(k**2 for k in fourier.wavenumbers(bins.shape, contamination.sides_mpc))
-        index = np.searchsorted(bins.edges, np.sqrt(k2), "right") - 1
-    return lambda per_bin: np.append(per_bin, np.nan)[index]
 
 
 def _check_shapes(bins: Bins, contamination: Contamination, *fields: Array) -> None:

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from lae21.arrays import Array
 from lae21.maps.dataset import Survey
@@ -11,6 +12,8 @@ from lae21.seeds import generator
 
 # Shares of a tile's side.
 OVERLAP, RAMP = 1 / 2, 1 / 8
+# The share of filled pixels that mirror the sky nearby, chosen for no bias on validation maps.
+MIRRORED = 0.75
 
 
 def over_field(paint: Callable[[Array], Array], survey: Survey, side: int) -> Array:
@@ -26,19 +29,22 @@ def over_field(paint: Callable[[Array], Array], survey: Survey, side: int) -> Ar
 
 
 def _filled(luminosity: Array, coverage: Array, side: int) -> Array:
-    """Unobserved sky takes random pixels of the observed sky, since empty sky would read as neutral."""
+    """Unobserved sky takes pixels of the observed sky, since empty sky would read as neutral.
+
+    Random pixels alone have no voids, and read as ionized. Mirror images alone double each void.
+    """
     extra = [(0, max(side - n, 0)) for n in luminosity.shape]
     luminosity, coverage = np.pad(luminosity, extra), np.pad(coverage, extra)
-    rng = generator("holes")
-    donors = rng.choice(luminosity[coverage > 0], luminosity.shape)
-    return luminosity + donors * (
-        rng.random(luminosity.shape) * coverage[coverage > 0].mean() < 1 - coverage
-    )
+    rng, whole = generator("holes"), coverage >= 0.9 * coverage.max()
+    nearest = distance_transform_edt(~whole, return_distances=False, return_indices=True)
+    mirror = np.ravel_multi_index(2 * nearest - np.indices(whole.shape), whole.shape, mode="clip")
+    anywhere = rng.choice(np.flatnonzero(whole), whole.shape)
+    donor = np.where(whole.take(mirror) & (rng.random(whole.shape) < MIRRORED), mirror, anywhere)
+    missed = rng.random(whole.shape) * coverage.take(donor) < 1 - coverage
+    return luminosity + luminosity.take(donor) * missed
 
 
 def _blended(paint: Callable[[Array], Array], field: Array, side: int) -> Array:
-    from scipy.ndimage import gaussian_filter
-
     tiles = list(itertools.product(*(_spans(n, side) for n in field.shape)))
     painted = paint(np.stack([field[x, y] for (x, _), (y, _) in tiles]))
     total, squares = np.zeros(field.shape, np.float32), np.zeros(field.shape, np.float32)

@@ -38,8 +38,8 @@ class Cylinders(Bins):
         ring = np.searchsorted(perp_edges, k_perp, "right") - 1
         plane = np.searchsorted(parallel_edges, k_parallel, "right") - 1
         inside = (ring >= 0) & (ring < rings) & (plane >= 0) & (plane < planes)
-        self.index = np.where(inside, ring * planes + plane, -1)
-        super().__init__(shape, box_mpc, self.index, rings * planes)
+        index = np.where(inside, ring * planes + plane, -1)
+        super().__init__(shape, box_mpc, index, rings * planes)
         self.k_perp, self.k_parallel = self.mean(k_perp), self.mean(k_parallel)
 
     def grid(self, per_bin: Array) -> Array:

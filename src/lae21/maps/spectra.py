@@ -45,15 +45,19 @@ class Bins:
         rows = np.where(used, index, 0).ravel().astype(np.int32)
         columns = np.arange(index.size + 1, dtype=np.int32)
         self._sum = scipy.sparse.csc_array((weights, rows, columns), (count, index.size))
-        self._mode_shape = index.shape
+        self.index = np.where(used, index, -1).astype(np.int32)
         self.modes = np.bincount(rows, weights, count).astype(np.int64)
 
     def mean(self, per_mode: Array) -> Array:
         """The mean in each bin of values on the real FFT's grid: [..., *modes] → [..., bin]."""
         stack = per_mode.shape[: -len(self.shape)]
-        flat = np.broadcast_to(per_mode, stack + self._mode_shape).reshape(-1, self._sum.shape[1])
+        flat = np.broadcast_to(per_mode, stack + self.index.shape).reshape(-1, self._sum.shape[1])
         total = (self._sum @ flat.T).T.reshape(*stack, -1)
         return total / np.where(self.modes > 0, self.modes, np.nan)
+
+    def spread(self, per_bin: Array) -> Array:
+        """Each mode's value from its bin, or NaN outside the bins."""
+        return np.append(per_bin, np.nan)[self.index]
 
     def transform(self, fields: Array) -> Array:
         """The modes of a stack of fields, scaled so that their product is power."""

@@ -1,0 +1,101 @@
+"""`lae21 mock`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lae21.errors import InputError
+from lae21.settings.forecast import INSTRUMENTS, Forecast
+
+if TYPE_CHECKING:
+    from lae21.forecast.instrument import Coverage
+
+_DEFAULT = Forecast()
+
+
+def mock_command(
+    dataset: Annotated[Path, typer.Argument(help="Maps or volumes, from results/datasets.")],
+    out: Annotated[
+        Path, typer.Option(help="The folder for catalogue.csv, observation.fits and truth.fits.")
+    ],
+    first: Annotated[int, typer.Option("--map", help="The first test map to use, from 0.")] = 0,
+    tiles: Annotated[str, typer.Option(help="Maps to the east and north, such as 3x2.")] = "1x1",
+    ra: Annotated[float, typer.Option(help="Of the centre, in degrees.")] = 150.0,
+    dec: Annotated[float, typer.Option(help="Likewise.")] = -27.0,
+    instrument: Annotated[
+        str, typer.Option(help=f"{', '.join(INSTRUMENTS)}, or one of --instruments.")
+    ] = "ska-low",
+    instruments: Annotated[
+        Path | None, typer.Option(help="A run's results/instruments.h5, for its own arrays.")
+    ] = None,
+    hours: Annotated[float, typer.Option(help="Of integration.")] = _DEFAULT.hours_per_field,
+    f_rm: Annotated[
+        float, typer.Option(min=0, max=1, help="Share of the foreground power that is left.")
+    ] = _DEFAULT.f_rm,
+    wedge: Annotated[
+        str, typer.Option(help="What a cube loses to foregrounds: horizon, beam or none.")
+    ] = _DEFAULT.wedge,
+    seed: Annotated[int, typer.Option(help="Of the noise and the redshift errors.")] = 0,
+) -> None:
+    """Place test maps on the sky, as an LAE catalogue and a 21 cm observation."""
+    from lae21.arrays import finite, positive
+    from lae21.forecast.observation import Observation
+    from lae21.formats import products
+    from lae21.formats.sky_files import check_outputs, write_catalogue
+    from lae21.formats.sky_fits import write_image
+    from lae21.maps.dataset import Dataset
+    from lae21.settings.maps import Spectroscopy
+    from lae21.sky.mocks import mock_field, mock_image
+
+    if not (counts := re.fullmatch(r"(\d{1,6})(?:\s*[x×]\s*(\d{1,6}))?", tiles.strip().lower())):
+        raise InputError(f"--tiles must be like 3x2, not {tiles!r}")
+    finite("--f-rm", f_rm)
+    settings = Forecast(hours_per_field=positive("--hours", hours), f_rm=f_rm, wedge=wedge)
+    paths = [out / name for name in ("catalogue.csv", "observation.fits", "truth.fits")]
+    check_outputs(paths, [dataset, instruments])
+    data = products.load(dataset, Dataset, train=None, validation=None)
+    follow_up = products.made_with(dataset, Dataset).get("spectroscopy")
+    field = mock_field(
+        data.split("test"),
+        data.domain,
+        first=first,
+        tiles=(int(counts[1]), int(counts[2] or counts[1])),
+        ra_deg=ra,
+        dec_deg=dec,
+        follow_up=Spectroscopy(**follow_up) if follow_up else None,
+        seed=seed,
+    )
+    coverage = _coverage(instrument, instruments)
+    observation = Observation(coverage, settings, data.domain.redshift, data.domain.cosmology)
+    image = mock_image(field, observation, seed)
+    cards = {"DATASET": data.name, "FIRSTMAP": first, "MEANXHI": field.mean_x_hi}
+    observed = {"TELESCOP": coverage.name, "HOURS": hours, "F_RM": f_rm, "SEED": seed}
+    write_catalogue(paths[0], field.laes)
+    write_image(paths[1], image, cards | observed)
+    write_image(paths[2], field.truth, cards)
+    east, north = (n * field.grid.pixel_deg for n in field.grid.shape)
+    beam = f" in a beam of {60 * image.beam.major_deg:.1f}′" if image.beam else ""
+    typer.echo(
+        f"{len(field.laes['ra'])} LAEs on {east:.2f}° × {north:.2f}°, where the mean x_HI is "
+        f"{field.mean_x_hi:.2f} and the signal's rms {field.brightness_mk.std():.3g} mK\n"
+        f"{coverage.name} for {hours:g} h: rms {image.planes.std():.3g} mK{beam}\n"
+        f"Wrote {', '.join(map(str, paths))}"
+    )
+
+
+def _coverage(name: str, instruments: Path | None) -> "Coverage":
+    from lae21.forecast.instrument import Coverages, uv_coverage
+    from lae21.formats import products
+
+    held = products.load(instruments, Coverages).instruments if instruments else {}
+    for known, coverage in held.items():
+        if known.lower() == name.lower():
+            return coverage
+    if name.lower() not in INSTRUMENTS:
+        choices = ", ".join(dict.fromkeys([*held, *INSTRUMENTS]))
+        raise InputError(f"--instrument: {name!r} is not one of {choices}")
+    from lae21.forecast.layouts import named_instrument
+
+    return uv_coverage(named_instrument(name.lower()), _DEFAULT.track_hours)

@@ -1,0 +1,122 @@
+"""`lae21 predict`."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lae21.errors import InputError
+
+if TYPE_CHECKING:
+    from lae21.sky.prediction import SkyMap
+
+_DROPPED = {
+    "faint": "fainter than the network's limit",
+    "other_redshift": "at other redshifts",
+    "other_field": "in other fields",
+    "masked": "on masked sky",
+}
+
+
+def _sky(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="The field")
+
+
+def _column(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="Columns, by name or by number from 1")
+
+
+def predict_command(
+    catalogue: Annotated[Path, typer.Argument(help="A table of LAEs, such as ra, dec and l_lya.")],
+    network: Annotated[Path, typer.Option(help="A trained network, from results/networks.")],
+    out: Annotated[Path, typer.Option(help="The FITS map to write; a PNG is drawn beside it.")],
+    draws: Annotated[int, typer.Option(help="Maps to draw from a posterior network.")] = 0,
+    seed: Annotated[int, typer.Option(help="Of the draws.")] = 0,
+    mask: Annotated[
+        Path | None, _sky("The observed sky: a FITS image that is 0 elsewhere, or circles.")
+    ] = None,
+    holes: Annotated[
+        Path | None, _sky("Sky to leave out: a FITS image that is 0 elsewhere, or circles.")
+    ] = None,
+    field: Annotated[int | None, _sky("Which of several separate fields to map.")] = None,
+    redshift: Annotated[float | None, _sky("Of the middle of the survey.")] = None,
+    filter_centre: Annotated[float | None, _sky("In Å; NB921 is assumed for magnitudes.")] = None,
+    filter_width: Annotated[float | None, _sky("In Å.")] = None,
+    ra_column: Annotated[str | None, _column("Right ascension.")] = None,
+    dec_column: Annotated[str | None, _column("Declination.")] = None,
+    luminosity_column: Annotated[str | None, _column("Lyα luminosity.")] = None,
+    log_luminosity_column: Annotated[str | None, _column("Its logarithm.")] = None,
+    luminosity_unit: Annotated[str | None, _column("Its unit, such as '1e42 erg/s'.")] = None,
+    magnitude_column: Annotated[str | None, _column("Narrow-band AB magnitude.")] = None,
+    continuum_column: Annotated[str | None, _column("AB magnitude redward of the line.")] = None,
+    redshift_column: Annotated[str | None, _column("Lyα redshift.")] = None,
+    uv_magnitude_column: Annotated[str | None, _column("Absolute UV magnitude.")] = None,
+) -> None:
+    """Turn a catalogue of Lyman-alpha emitters into a 21 cm map on the sky."""
+    given = dict(locals())
+    from lae21.formats.catalogue import Columns, read_catalogue
+    from lae21.formats.sky_files import check_outputs, load_network, read_region
+    from lae21.formats.sky_fits import write_map
+    from lae21.lya.narrow_band import HSC_NB921, NarrowBand
+    from lae21.sky.prediction import predict
+
+    check_outputs([out], [catalogue, network, mask, holes])
+    if (figure := out.with_suffix(".png")) == out:
+        raise InputError(f"{out}: the map is FITS, and its figure takes the ending .png")
+    check_outputs([figure], [catalogue, network, mask, holes])
+    band = None
+    if filter_centre is not None and filter_width is not None:
+        band = NarrowBand(filter_centre, filter_width)
+    elif (filter_centre, filter_width) != (None, None):
+        raise InputError("give both --filter-centre and --filter-width")
+    trained = load_network(network)
+    laes = read_catalogue(
+        catalogue,
+        Columns(**{role.name: given[f"{role.name}_column"] for role in fields(Columns)}),
+        luminosity_unit=luminosity_unit,
+        band=band or HSC_NB921,
+        cosmology=trained.domain.cosmology,
+    )
+    sky = predict(
+        laes,
+        trained,
+        mask=read_region(mask) if mask else None,
+        holes=read_region(holes) if holes else None,
+        field=field,
+        redshift=redshift,
+        band=band,
+        draws=draws,
+        seed=seed,
+    )
+    files = {"NETWORK": network, "MASK": mask, "HOLES": holes}
+    write_map(out, sky, {key: path.name for key, path in files.items() if path} | {"SEED": seed})
+    from lae21.plots import sky as plots
+    from lae21.plots.style import save
+
+    save(plots.map_figure(sky), figure)
+    typer.echo("\n".join([*_summary(sky), f"Wrote {out} and {figure}"]))
+
+
+def _summary(sky: "SkyMap") -> list[str]:
+    import numpy as np
+
+    grid, band = sky.grid, sky.slab.edges_mhz
+    dropped = [f"{n} {why}" for name, why in _DROPPED.items() if (n := getattr(sky.tally, name))]
+    unit = " mK" if sky.target == "brightness" else ""
+    lines = [
+        f"LAEs: {sky.tally.used} used" + f"; dropped {', '.join(dropped)}" * bool(dropped),
+        f"Field: {sky.area_deg2:.2f} deg² at RA {grid.ra_deg:.3f}°, Dec {grid.dec_deg:+.3f}°, "
+        f"{sky.footprint}",
+        f"Band: {band[0]:.2f} to {band[-1]:.2f} MHz, about z = {sky.slab.redshift:.3f}",
+        f"Map: {' × '.join(map(str, sky.values.shape))} pixels of {60 * grid.pixel_deg:.2f}′, with "
+        f"mean {np.nanmean(sky.values):.3g}{unit} and rms {np.nanstd(sky.values):.3g}{unit}",
+        f"Network: {sky.dataset}, {sky.method}; r = {sky.skill.r:.2f} on its validation maps",
+    ]
+    if sky.mean_x_hi is not None:
+        lowest, low, median, high, highest = sky.mean_x_hi
+        lines.append(
+            f"Mean x_HI: {median:.2f} (68%: {low:.2f} to {high:.2f}; "
+            f"95%: {lowest:.2f} to {highest:.2f})"
+        )
+    return lines

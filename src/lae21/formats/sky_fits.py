@@ -1,0 +1,230 @@
+"""FITS files of the sky: anyone's images and cubes, and lae21's predicted maps."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy import units as u
+from astropy.io import fits
+from astropy.utils.exceptions import AstropyWarning
+from astropy.wcs import WCS
+from astropy.wcs.utils import wcs_to_celestial_frame
+
+from lae21 import __version__
+from lae21.arrays import Array
+from lae21.cosmos.cosmology import LINE_21CM_MHZ, Cosmology
+from lae21.errors import InputError
+from lae21.formats.atomic import replacing
+from lae21.learn.census import LEVELS
+from lae21.learn.estimator import Skill
+from lae21.maps.dataset import TARGET_UNITS, Domain
+from lae21.sky.grid import SkyGrid, Slab, from_image, to_image
+from lae21.sky.images import Beam, SkyImage
+from lae21.sky.prediction import SkyMap, Tally
+
+FORMAT_VERSION = 1
+X_HI_KEYS = tuple(f"XHI{round(1000 * level):03d}" for level in LEVELS)
+_SKILL_COLUMNS = ("target_power", "r_k", "r_k_error")
+_TEXTS = {
+    "dataset": "DATASET",
+    "method": "METHOD",
+    "target": "TARGET",
+    "catalogue": "CATALOG",
+    "footprint": "FOOTPRNT",
+}
+
+
+def read_image(path: Path | str) -> SkyImage:
+    """The first image with celestial axes. Of several polarisations it takes Stokes I."""
+    with _opened(path) as hdus:
+        for hdu in hdus:
+            if hdu.is_image and hdu.header["NAXIS"] >= 2 and WCS(hdu.header, hdus).has_celestial:
+                return _image(str(path), hdu.data, hdu.header, WCS(hdu.header, hdus))
+    raise InputError(f"{path}: no image in it has celestial coordinates (CTYPE1 and CTYPE2)")
+
+
+def holds_image(path: Path | str) -> bool:
+    """Whether a file is FITS with an image, and not some kind of table."""
+    try:
+        with _opened(path) as hdus:
+            return any(hdu.is_image and hdu.header["NAXIS"] >= 2 for hdu in hdus)
+    except InputError:
+        return False
+
+
+def write_image(path: Path | str, image: SkyImage, cards: Mapping[str, Any] | None = None) -> None:
+    """An image whose channels, if it has several, are evenly spaced."""
+    is_cube = len(image.planes) > 1
+    header = _axes(image.wcs, image.edges_mhz if is_cube else None)
+    header["BUNIT"], header["CREATOR"] = image.unit, f"lae21 {__version__}"
+    if image.edges_mhz is not None and not is_cube:
+        header["FREQ"] = float(image.edges_mhz.mean()) * 1e6, "[Hz]"
+    if image.beam:
+        header["BMAJ"], header["BMIN"], header["BPA"] = asdict(image.beam).values()
+    header.update(_cards(cards or {}))
+    data = image.planes if is_cube else image.planes[0]
+    _write(path, [fits.PrimaryHDU(data.astype(np.float32), header)])
+
+
+def write_map(path: Path | str, sky: SkyMap, cards: Mapping[str, Any] | None = None) -> None:
+    """`cards` go into the first header, to say more of where the map came from."""
+    unit, wcs, slab = TARGET_UNITS[sky.target], sky.grid.wcs, sky.slab
+    header = _axes(wcs, slab.edges_mhz if slab.domain.layers else None)
+    header["BUNIT"], header["CREATOR"] = unit, f"lae21 {__version__}"
+    header["LAE21FMT"] = FORMAT_VERSION, "version of this layout"
+    header["REDSHIFT"] = slab.redshift, "of the middle of the slab"
+    header["FREQ"] = slab.centre_mhz * 1e6, "[Hz]"
+    header["BANDWID"] = float(np.ptp(slab.edges_mhz)) * 1e6, "[Hz]"
+    header["AREA"] = sky.area_deg2, "[deg2] observed"
+    header.update(_cards({key: getattr(sky, name) for name, key in _TEXTS.items()}))
+    header.update(_cards(cards or {}))
+    header.update(_grouped("LAES", sky.tally))
+    if sky.mean_x_hi is not None:
+        for key, level, value in zip(X_HI_KEYS, LEVELS, sky.mean_x_hi, strict=True):
+            header[key] = float(value), f"{level:.1%} quantile of the mean neutral fraction"
+    hdus = [fits.PrimaryHDU(to_image(sky.values), header)]
+    for name, array in (sky.extras | {"coverage": sky.coverage}).items():
+        hdus.append(fits.ImageHDU(to_image(array), _axes(wcs, None), name))
+        hdus[-1].header["BUNIT"] = unit if name in ("sigma", "draws") else ""
+    _write(path, [*hdus, _skill_table(sky.skill, slab.domain)])
+
+
+def read_map(path: Path | str) -> SkyMap:
+    with _opened(path) as hdus:
+        header = hdus[0].header
+        if "LAE21FMT" not in header:
+            raise InputError(f"{path}: not a map that `lae21 predict` wrote")
+        if header["LAE21FMT"] > FORMAT_VERSION:
+            raise InputError(f"{path}: format version {header['LAE21FMT']} needs a newer lae21")
+        arrays = {
+            hdu.name.lower(): from_image(hdu.data).astype(np.float32)
+            for hdu in hdus
+            if hdu.is_image
+        }
+        values, coverage, table = arrays.pop("primary"), arrays.pop("coverage"), hdus["SKILL"]
+        grid = SkyGrid(header["CRVAL1"], header["CRVAL2"], header["CDELT2"], coverage.shape)
+        if values.shape[:2] != grid.shape or header["CRPIX1"] != grid.middle[0] + 0.5:
+            raise InputError(f"{path}: the map was cut or regridded after `lae21 predict` wrote it")
+        cosmology = _ungrouped("COSMOLOGY", Cosmology, table.header)
+        domain = _ungrouped("DOMAIN", Domain, table.header, cosmology=cosmology)
+        spectra = {name: table.data[name].astype(float) for name in _SKILL_COLUMNS}
+        has_census = X_HI_KEYS[0] in header
+        return SkyMap(
+            values=values,
+            coverage=coverage,
+            grid=grid,
+            slab=Slab(domain, header["REDSHIFT"]),
+            skill=_ungrouped("SKILL", Skill, table.header, **spectra),
+            tally=_ungrouped("LAES", Tally, header),
+            extras=arrays,
+            mean_x_hi=np.array([header[key] for key in X_HI_KEYS]) if has_census else None,
+            **{name: header[key].encode().decode("unicode_escape") for name, key in _TEXTS.items()},
+        )
+
+
+@contextmanager
+def _opened(path: Path | str) -> Iterator[fits.HDUList]:
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", AstropyWarning)
+            with fits.open(Path(path)) as hdus:
+                yield hdus
+    except InputError:
+        raise
+    except (OSError, ValueError, TypeError, KeyError, fits.VerifyError) as error:
+        cause = str(error).strip().rpartition("\n")[2].partition(". ")[0]
+        raise InputError(f"{path}: not a readable FITS image ({cause})") from error
+
+
+def _image(name: str, data: Array, header: fits.Header, wcs: WCS) -> SkyImage:
+    # A header may describe more axes than its array has.
+    data = data.reshape((1,) * (wcs.naxis - data.ndim) + data.shape).T
+    lng, lat, spectral = wcs.wcs.lng, wcs.wcs.lat, wcs.wcs.spec
+    kept = [spectral] * (spectral >= 0) + [lat, lng]
+    others = [axis for axis in range(wcs.naxis) if axis not in kept]
+    index = tuple(_stokes_i(name, wcs, axis, data.shape[axis]) for axis in others)
+    planes = data.transpose(others + kept)[index].reshape(-1, data.shape[lat], data.shape[lng])
+    edges_mhz = None
+    if spectral >= 0:
+        line = wcs.sub([spectral + 1])
+        if not line.wcs.ctype[0].startswith("FREQ"):
+            line.wcs.restfrq = line.wcs.restfrq or LINE_21CM_MHZ * 1e6
+            line.wcs.sptr("FREQ-???")
+        edges = line.pixel_to_world_values(np.arange(len(planes) + 1) - 0.5)
+        edges_mhz = edges * u.Unit(line.world_axis_units[0]).to(u.MHz)
+    elif header.get("FREQ", 0) > 1e6:
+        edges_mhz = header["FREQ"] / 1e6 + np.array([-1e-3, 1e-3])
+    beam = None
+    if header.get("BMAJ", 0) > 0:
+        beam = Beam(header["BMAJ"], header.get("BMIN") or header["BMAJ"], header.get("BPA", 0.0))
+    celestial = wcs.sub([lng + 1, lat + 1])
+    wcs_to_celestial_frame(celestial)  # An unknown frame fails here, with the file's name.
+    return SkyImage(name, planes, celestial, str(header.get("BUNIT", "")), beam, edges_mhz)
+
+
+def _stokes_i(name: str, wcs: WCS, axis: int, length: int) -> int:
+    kind = wcs.wcs.ctype[axis]
+    if length == 1:
+        return 0
+    if kind == "STOKES":
+        codes = np.rint(wcs.sub([axis + 1]).pixel_to_world_values(np.arange(length)))
+        if 1 in codes:
+            return int(np.argmax(codes == 1))
+    raise InputError(
+        f"{name}: axis {axis + 1} ({kind or 'unnamed'}) has {length} planes, but is not frequency "
+        "and holds no Stokes I; keep one plane"
+    )
+
+
+def _axes(wcs: WCS, edges_mhz: Array | None) -> fits.Header:
+    header = wcs.to_header()
+    if edges_mhz is not None:
+        step_hz = float(edges_mhz[1] - edges_mhz[0]) * 1e6
+        header.update(WCSAXES=3, CTYPE3="FREQ", CUNIT3="Hz", CRPIX3=1.0, CDELT3=step_hz)
+        header.update(CRVAL3=float(edges_mhz[0]) * 1e6 + step_hz / 2, SPECSYS="BARYCENT")
+        header["RESTFRQ"] = LINE_21CM_MHZ * 1e6
+    return header
+
+
+def _cards(cards: Mapping[str, Any]) -> dict[str, Any]:
+    """A header holds only printable ASCII, so other characters are escaped as Python does."""
+    return {
+        key: value.encode("unicode_escape").decode() if isinstance(value, str) else value
+        for key, value in cards.items()
+    }
+
+
+def _skill_table(skill: Skill, domain: Domain) -> fits.BinTableHDU:
+    columns = [fits.Column(name, "D", array=getattr(skill, name)) for name in _SKILL_COLUMNS]
+    table = fits.BinTableHDU.from_columns(columns, name="SKILL")
+    for group, record in (("SKILL", skill), ("DOMAIN", domain), ("COSMOLOGY", domain.cosmology)):
+        table.header.update(_grouped(group, record))
+    return table
+
+
+def _grouped(group: str, record: Any) -> dict[str, Any]:
+    """The plain numbers of a dataclass as cards. A header has no NaN, but may leave a value out."""
+    values = {field.name: getattr(record, field.name) for field in fields(record)}
+    return {
+        f"HIERARCH {group} {name.upper()}": value if np.isfinite(value) else None
+        for name, value in values.items()
+        if np.isscalar(value)
+    }
+
+
+def _ungrouped(group: str, kind: Any, header: fits.Header, **given: Any) -> Any:
+    read = {
+        f.name: header[f"{group} {f.name.upper()}"] for f in fields(kind) if f.name not in given
+    }
+    return kind(**given, **{name: np.nan if v is None else v for name, v in read.items()})
+
+
+def _write(path: Path | str, hdus: list[Any]) -> None:
+    with replacing(path) as scratch:
+        fits.HDUList(hdus).writeto(scratch, checksum=False)

@@ -1,0 +1,1 @@
+"""The observer's side: catalogues and images on the celestial sphere."""

@@ -1,0 +1,151 @@
+"""From a catalogue and a network to a map on the sky."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lae21.arrays import Array
+from lae21.errors import InputError
+from lae21.formats.catalogue import Catalogue
+from lae21.learn.estimator import Network, Skill, method_module
+from lae21.lya.narrow_band import NarrowBand
+from lae21.maps.dataset import Emitters, Survey
+from lae21.maps.gridding import grid_emitters
+from lae21.sky import suitability
+from lae21.sky.fields import one_field
+from lae21.sky.footprint import Footprint, find_footprint
+from lae21.sky.grid import SkyGrid, Slab
+from lae21.sky.regions import Region
+
+IONIZED_BELOW = 0.5
+# LAEs farther than this from the middle of the slab are left out.
+OTHER_REDSHIFT_DEPTHS = 1.5
+MAX_DRAWN_PIXELS = 2**25
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What became of a catalogue's rows."""
+
+    used: int
+    faint: int
+    other_redshift: int
+    other_field: int
+    masked: int
+
+
+@dataclass(frozen=True)
+class SkyMap:
+    """Arrays are [east, north], or [east, north, layer] for a cube, and NaN on unobserved sky."""
+
+    values: Array  # in mK, or the neutral fraction, as `target` says
+    coverage: Array  # [east, north]
+    grid: SkyGrid
+    slab: Slab
+    dataset: str
+    method: str
+    target: str
+    skill: Skill
+    tally: Tally
+    catalogue: str
+    footprint: str
+    # Those of "sigma", "p_ionized" and "draws" [east, north, draw] that the network gives.
+    extras: dict[str, Array] = field(default_factory=dict)
+    mean_x_hi: Array | None = None  # at the probabilities `learn.census.LEVELS`
+
+    @property
+    def area_deg2(self) -> float:
+        return float(self.coverage.sum(dtype=float)) * self.grid.pixel_deg**2
+
+
+def predict(
+    catalogue: Catalogue,
+    network: Network,
+    *,
+    mask: Region | None = None,
+    holes: Region | None = None,
+    field: int | None = None,
+    redshift: float | None = None,
+    band: NarrowBand | None = None,
+    draws: int = 0,
+    seed: int = 0,
+) -> SkyMap:
+    """The network's map of one field. `mask` is the observed sky, and `holes` are cut from it.
+
+    `redshift` and `band` say where the LAEs lie, if the catalogue does not.
+    """
+    suitability.check_network(network)
+    domain = network.domain
+    slab = suitability.find_slab(catalogue, domain, redshift, band)
+    bright = suitability.bright_enough(catalogue, domain)
+    height_mpc = np.full(len(catalogue), np.nan)
+    if catalogue.redshift is not None:
+        height_mpc = slab.height_mpc(catalogue.redshift)
+    elsewhere = bright & (np.abs(height_mpc / domain.depth_mpc - 0.5) > OTHER_REDSHIFT_DEPTHS)
+    candidates = np.flatnonzero(bright & ~elsewhere)
+    rows = one_field(catalogue, candidates, domain, field)
+    footprint = find_footprint(catalogue.ra_deg[rows], catalogue.dec_deg[rows], domain, mask, holes)
+    used, coverage = rows[footprint.seen], footprint.coverage
+    suitability.check_density(
+        catalogue, network, len(used), float(coverage.sum()), footprint.grid.pixel_deg
+    )
+    survey = _survey(catalogue, used, height_mpc[used], footprint, network)
+    values, extras = _maps(network, survey, draws, seed)
+
+    def on_observed_sky(array: Array) -> Array:
+        return np.where(coverage.T > 0, array.T, np.nan).T.astype(np.float32)
+
+    dropped = (~bright).sum(), elsewhere.sum(), len(candidates) - len(rows), len(rows) - len(used)
+    return SkyMap(
+        values=on_observed_sky(values),
+        coverage=coverage,
+        grid=footprint.grid,
+        slab=slab,
+        dataset=network.dataset,
+        method=network.method,
+        target=network.target,
+        skill=network.skill,
+        tally=Tally(len(used), *map(int, dropped)),
+        catalogue=catalogue.path.name,
+        footprint=footprint.origin,
+        extras={name: on_observed_sky(array) for name, array in extras.items()},
+        mean_x_hi=network.census.quantiles(survey, domain) if network.census else None,
+    )
+
+
+def _survey(
+    catalogue: Catalogue, rows: Array, height_mpc: Array, footprint: Footprint, network: Network
+) -> Survey:
+    domain, grid = network.domain, footprint.grid
+    uv = np.full(len(rows), np.nan)
+    if catalogue.uv_magnitude is not None:
+        uv = catalogue.uv_magnitude[rows]
+    across_mpc = grid.to_pixels(catalogue.ra_deg[rows], catalogue.dec_deg[rows]) * domain.pixel_mpc
+    emitters = Emitters(
+        map=np.zeros(len(rows), int),
+        position_mpc=np.column_stack([across_mpc, height_mpc]),
+        luminosity_e42=catalogue.luminosity_erg_s[rows] / 1e42,
+        # An LAE with no UV detection adds no UV light.
+        uv_magnitude=np.where(np.isnan(uv), np.inf, uv),
+    )
+    gridded = grid_emitters(emitters, domain, (1, *grid.shape, *domain.shape[2:]))
+    uv_map = gridded.uv if np.isfinite(uv).any() else None
+    return Survey(gridded.counts, gridded.luminosity_e42, uv_map, footprint.coverage[None])
+
+
+def _maps(
+    network: Network, survey: Survey, draws: int, seed: int
+) -> tuple[Array, dict[str, Array]]:
+    if not 0 <= draws <= (most := MAX_DRAWN_PIXELS // survey.counts.size):
+        raise InputError(f"--draws must be 0 to {most} for a field of this size, not {draws}")
+    if "copula.k" not in network.fit.weights:
+        if draws:
+            raise InputError("--draws needs a posterior network for maps, with posterior.bins > 0")
+        return network.predict(survey)[0], {}
+    posterior = method_module(network.method).distribution(network.fit, survey, network.domain)
+    extras = {"sigma": posterior.sigma[0]}
+    if network.target == "neutral_fraction":
+        extras["p_ionized"] = posterior.below(IONIZED_BELOW)[0]
+    if draws:
+        extras["draws"] = np.moveaxis(posterior.draws(draws, seed)[:, 0], 0, -1)
+    return posterior.mean[0], extras

@@ -1,0 +1,125 @@
+"""Whether a catalogue is of the kind that a network was trained for."""
+
+import numpy as np
+
+from lae21.arrays import Array
+from lae21.errors import InputError
+from lae21.formats.catalogue import Catalogue
+from lae21.learn.estimator import Network
+from lae21.lya.narrow_band import NarrowBand
+from lae21.maps.dataset import Domain
+from lae21.sky.fields import FEWEST_LAES
+from lae21.sky.grid import Slab
+
+REDSHIFT_TOLERANCE = 0.1
+# The catalogue's depth over the network's. A few clustered redshifts understate it.
+DEPTH_RANGE = (0.5, 1.6)
+# A source so far from the median redshift is no part of the survey's volume.
+INTERLOPER_DZ = 1.0
+# Of a complete catalogue, a twentieth lies within a few per cent of the limit.
+FAINT_SHARE, LIMIT_FACTOR = 0.05, 1.2
+# Luminosities at the limit may have been rounded down.
+ROUNDING = 1e-3
+
+
+def check_network(network: Network) -> None:
+    if network.skill.collapsed:
+        raise InputError(
+            f"the {network.method} network of {network.dataset} collapsed in training, and its "
+            "maps are all but constant; use another method, or train it again with another seed"
+        )
+
+
+def bright_enough(catalogue: Catalogue, domain: Domain) -> Array:
+    """Which rows reach the network's limit. The catalogue must be complete down to that."""
+    luminosity, limit = catalogue.luminosity_erg_s, domain.limit_erg_s
+    bright = luminosity >= limit * (1 - ROUNDING)
+    cure = f"set limits.deep or limits.ud to {np.quantile(luminosity, FAINT_SHARE):.2g} and train"
+    if bright.sum() < FEWEST_LAES:
+        raise InputError(
+            f"{catalogue.path}: only {bright.sum()} of its {len(catalogue)} LAEs reach the "
+            f"network's limit of {limit:.2g} erg/s, and a map needs {FEWEST_LAES}"
+            + f"; check their unit, or {cure} again"
+            * (len(catalogue) >= FEWEST_LAES)
+        )
+    faintest = np.quantile(luminosity[bright], FAINT_SHARE)
+    if faintest > limit * LIMIT_FACTOR * (1 + 5 / bright.sum()):
+        raise InputError(
+            f"{catalogue.path}: its LAEs start near {faintest:.2g} erg/s, but the network expects "
+            f"all above {limit:.2g}; check their unit, or {cure} again"
+        )
+    return bright
+
+
+def find_slab(
+    catalogue: Catalogue, domain: Domain, redshift: float | None, band: NarrowBand | None
+) -> Slab:
+    """Where the LAEs lie: at `redshift`, or else as their own redshifts or their filter say.
+
+    A catalogue that says nothing is taken to be at the network's redshift.
+    """
+    own = Slab(domain, domain.redshift)
+    band = band or catalogue.band
+    known = np.array([]) if catalogue.redshift is None else catalogue.redshift
+    known = known[np.isfinite(known)]
+    centre, span = None, None
+    if band:
+        centre, span = band.redshift, (1 + band.redshift) * band.width_angstrom
+        span /= band.centre_angstrom
+    if known.size:
+        known = known[np.abs(known - np.quantile(known, 0.5, method="lower")) < INTERLOPER_DZ]
+        low, high = np.quantile(known, (0.1, 0.9))
+        measured = float(low + high) / 2 - (own.line_redshift - own.redshift)
+        # One value repeated is the filter's nominal redshift, and says nothing of the depth.
+        if known.size >= FEWEST_LAES and high > low:
+            span = float(high - low) / 0.8
+        # Clustering alone moves the middle of the LAEs about that of their slab.
+        slack = domain.depth_mpc / own.mpc_per_redshift * (0.1 + known.size**-0.5 / 2)
+        stated = redshift or centre or own.redshift
+        if abs(measured - stated) > REDSHIFT_TOLERANCE + slack:
+            redshift = measured
+        centre = stated if abs(measured - stated) <= slack else measured
+    centre = next(z for z in (redshift, centre, own.redshift) if z is not None)
+    if not abs(centre - own.redshift) <= REDSHIFT_TOLERANCE:
+        raise InputError(
+            f"{catalogue.path}: its LAEs are at z = {centre:.2f}, but the network was trained at "
+            f"{own.redshift:.2f}; set simulation.redshift to {centre:.2f} and train again"
+        )
+    if domain.layers and (known.size < FEWEST_LAES or not np.ptp(known)):
+        raise InputError(
+            f"{catalogue.path}: this network predicts a cube, so it needs the LAEs' own redshifts; "
+            "name their column with --redshift-column, or use a network for maps"
+        )
+    if span is not None:
+        _check_depth(catalogue, domain, span * own.mpc_per_redshift)
+    return Slab(domain, centre)
+
+
+def _check_depth(catalogue: Catalogue, domain: Domain, depth_mpc: float) -> None:
+    if not DEPTH_RANGE[0] <= depth_mpc / domain.depth_mpc <= DEPTH_RANGE[1]:
+        setting = "volumes.spectroscopy.depth_mpc" if domain.layers else "maps.depth_mpc"
+        raise InputError(
+            f"{catalogue.path}: its LAEs span a depth of {depth_mpc:.0f} Mpc, but the network "
+            f"expects {domain.depth_mpc:g}; set {setting} to {depth_mpc:.0f} and train again"
+        )
+
+
+def check_density(
+    catalogue: Catalogue, network: Network, count: int, area_pixels: float, pixel_deg: float
+) -> None:
+    """The density must be one that training maps had, within twice its Poisson error."""
+    low, high = np.array(network.count_range) * area_pixels / network.domain.pixels**2
+    if low - 2 * low**0.5 <= count <= high + 2 * high**0.5:
+        return
+    area_deg2 = area_pixels * pixel_deg**2
+    check, change = (
+        ("give a --mask if some of that sky was not observed", "lower")
+        if count < low
+        else ("check that positions are in degrees and luminosities in erg/s", "raise")
+    )
+    raise InputError(
+        f"{catalogue.path}: {count} LAEs on {area_deg2:.3g} deg² are {count / area_deg2:.0f} per "
+        f"deg², but the network was trained on {low / area_deg2:.0f} to {high / area_deg2:.0f}; "
+        f"{check}, or {change} luminosities.f_alpha (all_models.f_alpha_factor for the network "
+        "over all models) and train again"
+    )

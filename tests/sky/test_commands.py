@@ -1,0 +1,114 @@
+"""`mock`, `predict` and `cross-correlate`, as the tutorial chains them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from astropy.io import fits
+from astropy.table import Table
+from astropy.wcs import WCS
+from typer.testing import CliRunner
+
+import lae21
+from lae21.cli import app
+from lae21.errors import InputError
+from lae21.forecast.instrument import Coverages, Instrument, uv_coverage
+from lae21.formats import products
+from lae21.maps.dataset import Dataset
+from lae21.settings.maps import Spectroscopy
+
+MOCK = "mock data.h5 --out mock --instruments arrays.h5 --instrument Toy"
+
+
+def run(line):
+    result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+@pytest.fixture
+def lay_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    antennas = np.random.default_rng(0).normal(0, 300, (200, 3)) * (1, 1, 0)
+    coverage = uv_coverage(Instrument("toy", antennas, 35.0, -27.0), 0.5)
+    products.save("arrays.h5", Coverages("toy", {"toy": coverage}))
+
+    def files(toy, made_with=None):
+        data = Dataset("toy", toy.domain, 0.3, ("a",), None, None, toy.test)
+        products.save("data.h5", data, made_with)
+        products.save("net.h5", toy.network)
+
+    return files
+
+
+def test_from_a_catalogue_to_a_detection(flat, lay_out):
+    lay_out(flat)
+    run(f"{MOCK} --tiles 3x2 --ra 0 --dec -60")
+    Path("mock/catalogue.csv").rename("Lyα$_'.csv")
+    assert "a rectangle" in run("predict Lyα$_'.csv --network net.h5 --out $é_$.fits")
+    header = fits.getheader("$é_$.fits")
+    assert (header["BUNIT"], header["NETWORK"], WCS(header).is_celestial) == ("mK", "net.h5", True)
+    sky = lae21.read_map("$é_$.fits")
+    assert (sky.catalogue, sky.slab.domain) == ("Lyα$_'.csv", flat.domain)
+
+    assert "σ" in run("cross-correlate $é_$.fits --image mock/observation.fits")
+    (scores,) = json.loads(Path("cross-correlation.json").read_text())["maps"]
+    assert scores["significance"] > 5 and scores["amplitude"] == pytest.approx(1, abs=0.2)
+    run("cross-correlate $é_$.fits --image mock/observation.fits --out x.ecsv")
+    np.testing.assert_allclose(Table.read("x.ecsv")["cross"], scores["cross"])
+    assert {path.name for path in Path().glob("*.png")} == {
+        "$é_$.png",
+        "x.png",
+        "cross-correlation.png",
+    }
+
+
+def test_the_same_for_a_cube_with_some_redshifts_missing(deep, lay_out):
+    lay_out(deep, {"spectroscopy": Spectroscopy(layers=8, fraction=0.9)})
+    run(f"{MOCK} --tiles 3 --hours 5000")
+    assert Table.read("mock/catalogue.csv")["z_lya"].mask.mean() == pytest.approx(0.1, abs=0.02)
+    run("predict mock/catalogue.csv --network net.h5 --out cube.fits")
+    frequency = WCS(fits.getheader("cube.fits")).spectral.pixel_to_world(3.5)
+    assert frequency.to_value("MHz") == pytest.approx(1420.405751768 / 7.6)
+    run("cross-correlate cube.fits --image mock/observation.fits")
+    (scores,) = json.loads(Path("cross-correlation.json").read_text())["maps"]
+    assert scores["significance"] > 4 and min(scores["k_parallel_per_mpc"]) > 0.15
+
+
+def test_masks_from_images_and_tables(flat, lay_out):
+    lay_out(flat)
+    run(f"{MOCK} --tiles 2")
+    data, header = fits.getdata("mock/truth.fits", header=True)
+    mask = np.full(data.shape, 255, np.uint8)
+    mask[:16] = 0
+    fits.writeto("mask.fits", mask, header)
+    Path("s.txt").write_text("RA;Dec;Radius_arcmin\n150;-26,8;12\n")
+    run("predict mock/catalogue.csv --network net.h5 --out m.fits --mask mask.fits --holes s.txt")
+    wanted_deg2 = 64 * 48 * header["CDELT2"] ** 2 - np.pi * 0.2**2
+    assert fits.getval("m.fits", "AREA") == pytest.approx(wanted_deg2, rel=0.01)
+    Path("s.txt").write_text("ra,dec,radius\n150,-27,12\n")
+    with pytest.raises(InputError, match="radius has no unit"):
+        lae21.read_region("s.txt")
+
+
+@pytest.mark.parametrize(
+    "line, words",
+    [
+        ("predict mock/catalogue.csv --network net.h5 --out mock/../net.h5", "is an input"),
+        ("predict mock/catalogue.csv --network net.h5 --out mock", "is a folder"),
+        ("predict mock/catalogue.csv --network data.h5 --out m.fits", "expected a Network"),
+        ("predict mock/catalogue.csv --network net.h5 --out m.fits --draws 2", "posterior network"),
+        ("predict mock/catalogue.csv --network net.h5 --out m.fits --filter-width 9", "give both"),
+        ("cross-correlate mock/truth.fits --image mock/truth.fits", "`lae21 predict` wrote"),
+        ("cross-correlate net.h5 --image mock/truth.fits", "not a readable FITS"),
+        (f"{MOCK} --tiles 9", "numbered 0 to 63"),
+        (f"{MOCK} --dec 91", "not a position"),
+        (f"{MOCK} --instrument lofar", "not one of toy, mwa"),
+    ],
+)
+def test_mistakes_are_named(flat, lay_out, line, words):
+    lay_out(flat)
+    run(MOCK)
+    with pytest.raises(InputError, match=words):
+        run(line)

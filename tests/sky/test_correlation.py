@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import lae21
+from lae21 import fourier
+from lae21.errors import InputError
+from lae21.sky.correlation import Cuts
+from lae21.sky.images import Beam, SkyImage
+
+BEAM = Beam(0.08, 0.04, 30.0)
+
+
+def observed(field, rng, sky=1.0, noise_mk=6.0):
+    """Through an elongated beam, with noise that grows to one side, and a blank corner."""
+    shape = field.brightness_mk.shape
+    noise = (rng.normal(0, noise_mk, shape).T * np.linspace(0.3, 1.7, shape[0])).T
+    k = fourier.wavenumbers(shape, np.multiply(shape, field.grid.pixel_deg))
+    modes = fourier.forward(sky * field.brightness_mk + noise) * BEAM.response(*k[:2])
+    values = fourier.inverse(modes, shape)
+    values[:12, :20] = np.nan
+    return SkyImage.on("image", field.grid, field.slab, values, BEAM)
+
+
+def test_cross_power_and_auto_power_are_unbiased_with_errors_that_hold(flat, catalogue):
+    rng, matches = np.random.default_rng(0), []
+    for first in range(0, 64, 4):
+        field = flat.field(first=first, tiles=(2, 2))
+        sky = lae21.predict(catalogue(field.laes), flat.network)
+        matches += lae21.cross_correlate({"map": sky}, observed(field, rng)).matches
+    amplitude, error = np.array([(m.fit.amplitude, m.fit.amplitude_error) for m in matches]).T
+    # A Wiener map's cross-power with the sky equals its own power.
+    assert amplitude.mean() == pytest.approx(1, abs=0.08)
+    assert 0.5 < amplitude.std() / error.mean() < 1.3
+    found = [m.measurement for m in matches]
+    pulls = np.array([(m.cross - m.template) / m.scatter for m in found])[:, :5]
+    assert 0.8 < np.sqrt(np.mean(pulls**2)) < 1.25
+    auto = np.mean([m.recovered.power / m.model_power for m in matches], axis=0)[:4]
+    assert auto.mean() == pytest.approx(1, abs=0.15)
+    assert min(m.null.significance for m in matches) > 5
+
+
+def test_an_unrelated_image_gives_a_unit_normal_significance(flat, catalogue):
+    field, rng = flat.field(tiles=(2, 2)), np.random.default_rng(1)
+    sky = {"map": lae21.predict(catalogue(field.laes), flat.network)}
+    nulls = [
+        lae21.cross_correlate(sky, observed(field, rng, 0, 15)).matches[0].null for _ in range(80)
+    ]
+    significance = np.array([null.significance for null in nulls])
+    assert abs(significance.mean()) < 0.35
+    assert significance.std() == pytest.approx(1, abs=0.2)
+    assert np.mean([null.p_value for null in nulls]) == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_right_map_ranks_first_whatever_its_scale_or_grid(flat, catalogue):
+    field = flat.field(tiles=(2, 2))
+    right, wrong = (
+        lae21.predict(catalogue(f.laes), flat.network)
+        for f in (field, flat.field(first=9, tiles=(2, 2), ra_deg=150.31))
+    )
+    maps = {"wrong": wrong, "right": replace(right, values=right.values / 2)}
+    result = lae21.cross_correlate(maps, observed(field, np.random.default_rng(2)))
+    best, worst = result.matches
+    assert (best.name, best.fit.amplitude) == ("right", pytest.approx(2, abs=0.4))
+    assert abs(worst.null.significance) < 3 and result.area_deg2 < 0.9 * right.area_deg2
+    with pytest.raises(InputError, match="shares only 0 pixels"):
+        lae21.cross_correlate(maps, flat.field(ra_deg=330, dec_deg=27).truth)
+    with pytest.raises(InputError, match="no mode is left"):
+        lae21.cross_correlate(maps, observed(field, np.random.default_rng(2), 0, 0))
+
+
+def test_a_cube_is_found_outside_the_wedge_under_bright_foregrounds(deep, catalogue):
+    field, rng = deep.field(tiles=(4, 4)), np.random.default_rng(3)
+    predicted = lae21.predict(catalogue(field.laes), deep.network)
+    sky = {"cube": replace(predicted, values=field.brightness_mk, grid=field.grid)}
+    image = observed(field, rng, noise_mk=2)
+    image = replace(image, planes=image.planes + rng.normal(0, 1e4, image.planes.shape[1:]))
+    result = lae21.cross_correlate(sky, image)
+    (match,) = result.matches
+    used = np.isfinite(match.measurement.cross)
+    assert (result.k_parallel_per_mpc[used] > 2 * result.k_perp_per_mpc[used]).all()
+    assert match.null.significance > 5
+    assert match.fit.amplitude == pytest.approx(1, abs=0.05)
+    falling = replace(image, planes=image.planes[::-1], edges_mhz=image.edges_mhz[::-1])
+    assert lae21.cross_correlate(sky, falling).matches[0].fit.amplitude == pytest.approx(
+        match.fit.amplitude
+    )
+    uncut = lae21.cross_correlate(sky, image, Cuts(wedge_horizons=0)).matches[0]
+    assert uncut.null.significance > match.null.significance
