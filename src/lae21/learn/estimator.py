@@ -1,6 +1,6 @@
 """What every method has in common.
 
-A method is a module of this package with two functions:
+A method is a module of this package with two functions and, if it has settings, a class `Settings`:
 
     fit(lesson: Lesson, settings) -> Fit
     predict(fit: Fit, survey: Survey, domain: Domain) -> Array   # in the shape of the counts

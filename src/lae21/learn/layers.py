@@ -21,17 +21,15 @@ from lae21.arrays import Array
 Weights = dict[str, Any]
 
 
-def default_lowering() -> str:
-    return "matmul" if jax.default_backend() == "cpu" else "native"
+def default_lowering(window: int) -> str:
+    """XLA's 3-wide convolution is the faster one on a CPU too."""
+    return "matmul" if jax.default_backend() == "cpu" and window != 3 else "native"
 
 
 def convolve(x: jax.Array, kernel: jax.Array, stride: int, lowering: str) -> jax.Array:
     """The unpadded convolution (a cross-correlation, as in all deep learning)."""
     ndim, window = x.ndim - 2, kernel.shape[0]
-    import os
-
-    m = os.environ.get("M", "")
-    if lowering == "native" or (window == 3 and "3" in m):
+    if lowering == "native":
         space = "XYZ"[:ndim]
         layout = (f"N{space}C", f"{space}IO", f"N{space}C")
         return lax.conv_general_dilated(x, kernel, (stride,) * ndim, "VALID", None, None, layout)
@@ -92,7 +90,7 @@ class Conv(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
-        ndim, lowering = x.ndim - 2, self.lowering or default_lowering()
+        ndim, lowering = x.ndim - 2, self.lowering or default_lowering(self.window)
         window, channels = (self.window,) * ndim, x.shape[-1:]
         shape = (*(channels + window if self.up else window + channels), self.features)
         kernel = self.param("kernel", nn.initializers.zeros, shape).astype(x.dtype)

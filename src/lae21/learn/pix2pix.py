@@ -17,6 +17,7 @@ from lae21.maps.dataset import Domain, Survey
 from lae21.seeds import generator
 from lae21.settings.pix2pix import Pix2Pix
 
+Settings = Pix2Pix
 VALIDATIONS = 50
 
 

@@ -1,6 +1,7 @@
 """The posterior: a network that gives each pixel a distribution. Its mean is the template."""
 
 import itertools
+import os
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -21,9 +22,8 @@ from lae21.maps.dataset import Domain, Survey, take
 from lae21.seeds import generator
 from lae21.settings.posterior import Posterior
 
-import os
-
 X = lambda n, d: float(os.environ.get(n, d))
+Settings = Posterior
 VALIDATIONS = 8
 # The step uses no more maps than this to follow its progress, or to fit the draws.
 WATCHED_MAPS, COPULA_MAPS = 96, 400

@@ -1,6 +1,7 @@
 """The training loop of every network: exact symmetries, logs, checkpoints and the best epoch."""
 
 import logging
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from lae21.learn.estimator import DivergenceError, Lesson
 from lae21.learn.layers import Weights
 from lae21.seeds import generator
 
-CHECKPOINT_EVERY_S = 30.0
+CHECKPOINT_EVERY_S = float(os.environ.get("LAE21_CHECKPOINT_SECONDS", 30))
 PROGRESS_EVERY_S = 15.0
 PIXELS_PER_CALL = 2**16
 

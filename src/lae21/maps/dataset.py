@@ -41,6 +41,15 @@ class Domain:
     def sides_mpc(self) -> tuple[float, ...]:
         return (self.box_mpc, self.box_mpc, self.depth_mpc)[: len(self.shape)]
 
+    @property
+    def slabs_per_box(self) -> int:
+        return int(self.box_mpc / self.depth_mpc + 1e-9)
+
+    def is_like(self, other: "Domain") -> bool:
+        """Whether a network for one can be scored on the other's maps."""
+        mine, theirs = ((*d.sides_mpc, d.depth_mpc, d.redshift) for d in (self, other))
+        return self.shape == other.shape and bool(np.allclose(mine, theirs, rtol=0.02))
+
 
 @dataclass(frozen=True)
 class Emitters:

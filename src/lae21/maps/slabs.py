@@ -29,7 +29,7 @@ def plan_cuts(
             for state in rng.permutation(states):
                 for axis in rng.permutation(axes):
                     origin = rng.uniform(0, domain.box_mpc)
-                    for slab in range(int(domain.box_mpc / domain.depth_mpc + 1e-9)):
+                    for slab in range(domain.slabs_per_box):
                         start = (origin + slab * domain.depth_mpc) % domain.box_mpc
                         x, y = rng.integers(domain.pixels, size=2)
                         yield Cut(int(state), int(axis), _on_pixel(start, domain), (int(x), int(y)))

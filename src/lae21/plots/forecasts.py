@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from lae21.arrays import Array
 from lae21.forecast.maps import MapForecast
 from lae21.forecast.volumes import VolumeForecast
-from lae21.plots.style import K_LABEL, PALETTE, method_style, panels
+from lae21.plots.style import K_LABEL, PALETTE, method_style, panels, with_legend
 
 Maps = Mapping[str, Mapping[str, MapForecast]]
 Volumes = Mapping[str, Mapping[str, VolumeForecast]]
@@ -36,7 +36,7 @@ def cross_power(results: Maps) -> Figure:
         _spectrum_axes(left, CROSS_LABEL, methods)
         _threshold(right, methods)
         right.set(xscale="log", xlabel=K_LABEL, ylabel="cumulative S/N", ylim=(0, None))
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def foregrounds(results: Maps) -> Figure:
@@ -69,7 +69,7 @@ def foregrounds(results: Maps) -> Figure:
         _threshold(right, methods)
         right.set(xlim=scans.f_rm[[0, -1]], xscale="log", yscale="log")
         right.set(xlabel=r"$f_{\rm rm}$", ylabel="S/N")
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def auto_spectrum(results: Maps) -> Figure:
@@ -96,7 +96,7 @@ def auto_spectrum(results: Maps) -> Figure:
         if np.isfinite(shown := _per_log_k(k, truth)).any():
             axes.set_ylim(np.nanmin(shown) / 10, min(axes.get_ylim()[1], np.nanmax(shown) * 1e5))
         axes.set_title(dataset, fontsize=10)
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def instrument_noise(results: Mapping[str, MapForecast]) -> Figure:
@@ -110,7 +110,7 @@ def instrument_noise(results: Mapping[str, MapForecast]) -> Figure:
     residual = _positive(1e-7 * result.foreground_mk2_mpc2)
     axes.plot(k, residual, "k:", label=r"foregrounds × $10^{-7}$")
     _spectrum_axes(axes, "power of a map [mK² Mpc²]", results)
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def snr_against_hours(results: Mapping[str, Mapping[str, MapForecast | VolumeForecast]]) -> Figure:
@@ -129,7 +129,7 @@ def snr_against_hours(results: Mapping[str, Mapping[str, MapForecast | VolumeFor
         axes.set(xlim=hours[[0, -1]], xscale="log", yscale="log")
         axes.set(xlabel="time per field [h]", ylabel="S/N")
         axes.set_title(dataset, fontsize=10)
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def snr_against_redshift_error(results: Mapping[float, Volumes]) -> Figure:
@@ -149,7 +149,7 @@ def snr_against_redshift_error(results: Mapping[float, Volumes]) -> Figure:
         axes.set(xlim=(0, max(1.2 * errors[-1], 100)), xlabel="redshift error [km/s]", ylabel="S/N")
         axes.set_title(dataset, fontsize=10)
     every[0].set_ylim(0, 1.5 * max(axes.dataLim.ymax for axes in every))
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def wedge_plane(results: Volumes) -> Figure:
@@ -169,7 +169,7 @@ def wedge_plane(results: Volumes) -> Figure:
         measured = np.where(np.isfinite(uncut.sigma_cross_mk2_mpc3), snr, np.nan)
         _plane(last, methods[best], measured, "S/N per bin", vmax=snr.max() or 1)
         last.set_title(f"{method_style(best)['label']}, {methods[best].instrument}", fontsize=10)
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def _plane(axes: Axes, result: VolumeForecast, values: Array, label: str, vmax: float) -> None:
@@ -231,18 +231,3 @@ def _spectrum_axes(axes: Axes, ylabel: str, results: Mapping[str, MapForecast]) 
 def _threshold(axes: Axes, methods: Mapping[str, MapForecast | VolumeForecast]) -> None:
     goal = next(iter(methods.values())).settings.detection_snr
     axes.axhline(goal, color="k", lw=0.7, ls="-.", label=f"S/N = {goal:g}")
-
-
-def _with_legend(figure: Figure) -> Figure:
-    """One legend under all the panels, with each label once."""
-    entries: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries.update(zip(labels, handles, strict=True))
-    width, height = figure.get_size_inches()
-    columns = max(1, int(width / 1.9))
-    figure.set_size_inches(width, height + 0.22 * np.ceil(len(entries) / columns))
-    figure.legend(
-        entries.values(), list(entries), loc="outside lower center", ncols=columns, fontsize=8
-    )
-    return figure

@@ -9,10 +9,9 @@ from lae21.plots.style import PALETTE, panels
 
 # Planck 2018, TT,TE,EE+lowE+lensing.
 PLANCK_DEPTH, PLANCK_ERROR = 0.054, 0.007
-BINS = {"H1": (0.0, 0.1), "H2": (0.1, 0.3), "H3": (0.3, 0.5)}
 
 
-def history_figure(histories: list[History], bins: dict[str, tuple[float, float]] = BINS) -> Figure:
+def history_figure(histories: list[History], bins: dict[str, tuple[float, float]]) -> Figure:
     """Each box's neutral fraction, its outputs among the `bins` of x_HI, and its photon budget."""
     figure, (whole, outputs, budget) = panels(3, share=False)
     for number, history in enumerate(histories):

@@ -2,10 +2,12 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lae21.arrays import Array
 from lae21.formats.atomic import replacing
 
 K_LABEL = "k [1/Mpc]"
@@ -19,12 +21,14 @@ METHOD_COLOURS = {
     "posterior": "#D55E00",
     "all-models": "#CC79A7",
     "bubbles": "#009E73",
+    "bubbles-power": "#56B4E9",
 }
 METHOD_LABELS = {
     "lae": "LAE counts",
     "wiener": "Wiener filter",
     "all-models": "posterior, all models",
-    "bubbles": "spherical bubbles",
+    "bubbles": "bubbles fitted to $r_k$",
+    "bubbles-power": "bubbles fitted to the power",
 }
 
 
@@ -52,3 +56,27 @@ def panels(
 def save(figure: Figure, path: Path) -> None:
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)
+
+
+def with_legend(figure: Figure) -> Figure:
+    """One legend under all the panels, with each label once."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    columns = max(1, min(len(entries), int(figure.get_figwidth() / 2.1)))
+    figure.legend(
+        list(entries.values()),
+        list(entries),
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+    )
+    figure.set_figheight(figure.get_figheight() + 0.25 * math.ceil(len(entries) / columns))
+    return figure
+
+
+def band(axes: Axes, x: Array, y: Array, spread: Array, **style: Any) -> None:
+    """A line inside a band of ± `spread`."""
+    (line,) = axes.plot(x, y, **style)
+    axes.fill_between(x, y - spread, y + spread, color=line.get_color(), alpha=0.18, lw=0)

@@ -27,8 +27,8 @@ class Slabs(Section):
 class Spectroscopy(Section):
     """The follow-up that turns a slab into a volume."""
 
-    depth_mpc: float = setting(40.0, "Depth of the survey.", gt=0)
-    layers: int = setting(16, "Cells along the line of sight.", ge=4, le=512)
+    depth_mpc: float = setting(80.0, "Depth of the survey.", gt=0)
+    layers: int = setting(32, "Cells along the line of sight.", ge=4, le=512)
     fraction: float = setting(
         1.0, "Share of LAEs with a redshift; the rest are spread along the depth.", gt=0, le=1
     )

@@ -10,12 +10,12 @@ from lae21.settings.base import Section, setting
 class Pix2Pix(Section):
     """The paper's network. The first seven settings are those that it searched."""
 
-    l1_weight: float = setting(100.0, "λ, the weight of the L1 term.", ge=0)
-    levels: int = setting(6, "N_d, the times that the generator halves a map.", ge=2, le=10)
-    generator_filters: int = setting(16, "f_g, filters of its first layer.", ge=1, le=512)
-    discriminator_filters: int = setting(16, "f_d, the same for the discriminator.", ge=1, le=512)
+    l1_weight: float = setting(10.0, "λ, the weight of the L1 term.", ge=0)
+    levels: int = setting(5, "N_d, the times that the generator halves a map.", ge=2, le=10)
+    generator_filters: int = setting(12, "f_g, filters of its first layer.", ge=1, le=512)
+    discriminator_filters: int = setting(12, "f_d, the same for the discriminator.", ge=1, le=512)
     batch: int = setting(4, "Maps per step.", ge=1, le=1024)
-    learning_rate: float = setting(2e-4, "Adam's rate.", gt=0, le=1)
+    learning_rate: float = setting(5e-4, "Adam's rate.", gt=0, le=1)
     beta_1: float = setting(0.5, "Adam's momentum.", ge=0, lt=1)
     beta_2: float = setting(0.999, "Adam's second momentum.", ge=0, lt=1)
     dropout: float = setting(0.5, "Dropout in the three innermost decoder layers.", ge=0, lt=1)

@@ -11,6 +11,7 @@ import numpy as np
 from lae21.cosmos.snapshot import Snapshot
 from lae21.errors import InputError
 from lae21.formats import products
+from lae21.formats.snapshots import header_of
 from lae21.igm.states import Ionization
 from lae21.lya import selection
 from lae21.lya.calibration import EmitterModel
@@ -68,14 +69,13 @@ def dataset(
 
 
 def _domain(recipe: Recipe, snapshots: dict[str, Path], model: EmitterModel) -> Domain:
-    unread = dict.fromkeys(("density", "velocity_kms", "neutral_fraction", "halos", "small_halos"))
-    headers = {name: products.load(path, Snapshot, **unread) for name, path in snapshots.items()}
+    headers = {name: header_of(path) for name, path in snapshots.items()}
     first_name, first = next(iter(headers.items()))
     for name, box in headers.items():
         if not np.allclose((box.box_mpc, box.redshift), (first.box_mpc, first.redshift), rtol=5e-3):
             raise InputError(
                 f"imports: {name} is {box.box_mpc:g} Mpc at z = {box.redshift:g}, but {first_name} "
-                f"is {first.box_mpc:g} Mpc at z = {first.redshift:g}; one dataset needs one kind of box"
+                f"is {first.box_mpc:g} Mpc at z = {first.redshift:g}; they must agree"
             )
     if recipe.depth_mpc > first.box_mpc:
         raise InputError(f"maps.depth_mpc: {recipe.depth_mpc:g} is more than the box {first_name}")
@@ -128,8 +128,8 @@ def _galaxies(recipe: Recipe, part: Part, box: Snapshot, model: EmitterModel) ->
     bright = escaping >= recipe.limit_erg_s / selection.E42
     if np.count_nonzero(bright & lightest) > 0.02 * np.count_nonzero(bright):
         raise InputError(
-            f"limits: LAEs above {recipe.limit_erg_s:g} erg/s live in halos too light for the list "
-            f"of {part.box}, which starts at {masses.min():.2g} Msun; lower simulation.list_mass_msun"
+            f"limits: LAEs above {recipe.limit_erg_s:g} erg/s live in halos below the list "
+            f"of {part.box}, from {masses.min():.2g} Msun; lower simulation.list_mass_msun"
         )
     return pairs.Galaxies(
         escaping, selection.uv_magnitudes(rng, masses, model.relation.uv_scatter_dex)

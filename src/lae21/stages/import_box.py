@@ -18,15 +18,14 @@ def import_box(
     box: ImportedBox,
     snapshot_path: Path | str,
     ionization_path: Path | str | None = None,
-    figure_path: Path | str | None = None,
     for_workflow: bool = True,
 ) -> str:
     """Write the box's products, and return a summary of what was found.
 
     `ionization_path` is written if the box names a model, or has cubes that the snapshot lacks.
     """
-    outputs = [Path(path) for path in (snapshot_path, ionization_path, figure_path) if path]
-    _protect_inputs(box, outputs)
+    outputs = [Path(path) for path in (snapshot_path, ionization_path) if path]
+    protect_inputs(box, outputs)
     imported = assemble(box, for_workflow=for_workflow)
     written = []
     if ionization_path and (box.model or len(imported.cubes) > 1):
@@ -36,16 +35,11 @@ def import_box(
         written.append(ionization_path)
     products.save(snapshot_path, imported.snapshot, box)
     written.insert(0, snapshot_path)
-    if figure_path:
-        from lae21.plots.snapshot import quick_look
-        from lae21.plots.style import save
-
-        save(quick_look(imported.snapshot), Path(figure_path))
-        written.append(figure_path)
     return f"{summarise(imported)}\n{'wrote':<11}{', '.join(map(str, written))}"
 
 
-def _protect_inputs(box: ImportedBox, outputs: list[Path]) -> None:
+def protect_inputs(box: ImportedBox, outputs: list[Path]) -> None:
+    """Refuse outputs that would overwrite one of the box's files, or each other."""
     if len({output.resolve() for output in outputs}) < len(outputs):
         raise InputError(f"{outputs[0]}: two outputs would have this name; end it in .h5")
     for output in filter(Path.exists, outputs):

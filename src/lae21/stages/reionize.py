@@ -8,6 +8,7 @@ from typing import Any
 
 from lae21.formats import products
 from lae21.formats.side_folder import SideFolder
+from lae21.formats.store import stamp_of
 from lae21.igm.states import Ionization, State
 from lae21.igm.transfer.cosmological import Progress, Run
 from lae21.igm.transfer.history import History
@@ -32,10 +33,12 @@ def reionize(
     """Write the outputs to `out` as an Ionization, and the run's course to `history`.
 
     `checkpoint` is a folder, brought up to date every `checkpoint_s` seconds and removed on
-    success. `stamp` must change with the snapshot and the code; the settings are added to it here.
+    success. `stamp` must change with the code; the settings and the box are added to it here.
     """
     settings = {"transfer": transfer, "embedded": embedded, "min_mass_msun": min_mass_msun}
-    folder = SideFolder(checkpoint, f"{stamp} {settings}")
+    folder = SideFolder(
+        checkpoint, stamp_of(f"{stamp} {settings}", *([] if embedded else [snapshot]))
+    )
     run = Run(Timeline(history_of(snapshot, embedded, min_mass_msun), transfer), transfer)
     progress = _resumed(folder, run) or run.start()
     saved_at = time.monotonic()

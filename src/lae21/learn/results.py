@@ -1,0 +1,88 @@
+"""All that is known of one dataset's networks on its test maps."""
+
+from dataclasses import dataclass
+
+from lae21.arrays import Array
+from lae21.learn.census import CensusScore
+from lae21.maps.dataset import Domain
+from lae21.maps.reliability import Reliability
+from lae21.maps.scores import Cylindrical, Score
+from lae21.maps.statistics import Estimate
+
+
+@dataclass(frozen=True)
+class MethodResult:
+    score: Score
+    collapsed: bool
+    constants: dict[str, float]
+    log: dict[str, Array]
+
+
+@dataclass(frozen=True)
+class PosteriorResult:
+    reliability: Reliability
+    example_draws: Array  # [draw, x, y], of the first example
+    example_sigma: Array
+    # For x_HI: the Brier score of P(x_HI < 0.5), and that of always giving the test set's share.
+    brier: float | None = None
+    brier_of_constant: float | None = None
+
+
+@dataclass(frozen=True)
+class SplitSize:
+    boxes: int
+    states: int
+    originals: int  # slabs that do not overlap
+    maps: int
+
+
+@dataclass(frozen=True)
+class Results:
+    name: str
+    target: str
+    domain: Domain
+    f_alpha: float
+    sizes: dict[str, SplitSize]
+    n_lae: Estimate
+    mean_x_hi: Estimate
+    n_lae_by_state: Array
+    x_hi_by_state: Array
+    edges_per_mpc: Array
+    k_per_mpc: Array
+    truth: Score
+    example_laes_e42: Array
+    methods: dict[str, MethodResult]
+    posterior: PosteriorResult | None = None
+    census: CensusScore | None = None
+    # For volumes: by redshift error, and then by method. The dataset's own error comes first.
+    redshift_errors: tuple[float, ...] | None = None
+    cylinders: list[dict[str, Cylindrical]] | None = None
+
+    @property
+    def model(self) -> str:
+        return self.name.split("-")[0]
+
+    @property
+    def survey(self) -> str:
+        return self.name.split("-")[1]
+
+
+@dataclass(frozen=True)
+class Match:
+    """A network of one model on the test maps of another."""
+
+    truth: str
+    network: str
+    method: str
+    r: Estimate
+    r_k: Estimate
+    # By instrument: how well it fits a mock observation of the truth, in σ.
+    significance: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    survey: str
+    k_per_mpc: Array
+    observed_maps: int
+    matches: list[Match]

@@ -1,0 +1,69 @@
+"""The manual of settings, from the settings themselves.
+
+python -m lae21.settings.reference > config/README.md
+"""
+
+import dataclasses
+import inspect
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from lae21.settings.imports import ImportedBox, Source
+from lae21.settings.run import Settings
+
+HEAD = """\
+# Settings
+
+`config.yaml` is always read, and a preset or your own file is merged over it:
+
+    ./run snakemake --cores all --configfile config/workstation.yaml
+    ./run snakemake --cores all --config 'models=[Sh2]' 'forecast={hours_per_field: 1000}'
+
+Name targets before `--config` or `--configfile`. Settings are checked before any job starts, and an
+unknown key is an error. Lengths are comoving Mpc without h. † marks a reconstruction: a formula or
+value that was not checked against the paper or its sources.
+
+| Preset | For |
+|---|---|
+| `tiny.yaml` | Tests. Every rule runs, and the results mean nothing. |
+| `config.yaml` | The default: H2 and Sh2 for both surveys, at 64³. |
+| `workstation.yaml` | All 14 datasets and their x_HI maps, at 128³. |
+| `paper.yaml` | The paper's sizes, f_α, split and search. It needs a GPU cluster. |
+"""
+
+
+def reference() -> str:
+    sections = [*_sections("", Settings), *_sections("imports.NAME", ImportedBox)]
+    return "\n".join([HEAD, *sections, *_sections("imports.NAME.sources", Source)])
+
+
+def _sections(path: str, kind: Any) -> Iterator[str]:
+    fields = dataclasses.fields(kind)
+    rows = [
+        f"| `{f.name}` | {_default(f)} | {f.metadata['description']} |"
+        for f in fields
+        if f.metadata
+    ]
+    title = f"`{path}`" if path else "Top level"
+    table = "\n".join(["| Setting | Default | Meaning |", "|---|---|---|", *rows])
+    yield f"## {title}\n\n{inspect.getdoc(kind)}\n\n{table}\n"
+    for field in fields:
+        if not field.metadata:
+            yield from _sections(f"{path}.{field.name}".lstrip("."), field.default_factory)
+
+
+def _default(field: dataclasses.Field[Any]) -> str:
+    if field.default is dataclasses.MISSING:
+        return "required" if field.default_factory is dataclasses.MISSING else "`{}`"
+    value = field.default
+    text = (
+        f"{value:g}".replace("e+0", "e").replace("e+", "e")
+        if isinstance(value, float)
+        else json.dumps(value)
+    )
+    return "`" + text.replace('"', "") + "`"
+
+
+if __name__ == "__main__":
+    print(reference(), end="")

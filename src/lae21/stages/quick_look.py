@@ -1,0 +1,12 @@
+"""Draw a first look at an imported box."""
+
+from pathlib import Path
+
+from lae21.cosmos.snapshot import Snapshot
+from lae21.formats import products
+from lae21.plots import snapshot as plot
+from lae21.plots.style import save
+
+
+def quick_look(*, snapshot: Path, out: Path) -> None:
+    save(plot.quick_look(products.load(snapshot, Snapshot, small_halos=None)), out)

@@ -1,0 +1,95 @@
+"""The memory, time and threads that each job asks for."""
+
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lae21.formats.importers.files import input_files
+from lae21.settings.run import Settings
+
+PYTHON_MB, JAX_MB = 220, 900
+# Of one slow core, so that a time limit is rarely reached.
+CPU_FLOPS, GPU_FLOPS = 1e10, 1e12
+
+
+@dataclass(frozen=True)
+class Needs:
+    memory_mb: float
+    minutes: float
+    threads: int = 1
+
+    def requests(self, attempt: int) -> dict[str, int]:
+        """A retry asks for half as much memory again, and twice the time."""
+        return {
+            "mem_mb": math.ceil(self.memory_mb * 1.5 ** (attempt - 1)),
+            "runtime": math.ceil((10 + self.minutes) * 2 ** (attempt - 1)),
+        }
+
+
+LIGHT = Needs(2 * PYTHON_MB, 5)
+
+# Bytes per cell, and core-minutes per million cells.
+_ON_BOXES = {
+    "simulate": (125, 0.05),
+    "adopt_box": (90, 0.05),
+    "normalise": (90, 0.1),
+    "ionize": (70, 0.05),
+    "reionize": (330, 4.0),
+    "calibrate": (45, 0.02),
+    "dataset": (60, 0.02),
+    "morphology": (30, 0.05),
+}
+
+
+def on_boxes(settings: Settings, stage: str, boxes: list[str], repeats: float = 1) -> Needs:
+    """A stage that holds one of `boxes` at a time."""
+    per_cell, minutes = _ON_BOXES[stage]
+    cells = max(_cells(settings, box) for box in boxes)
+    simulation = settings.simulation
+    halos = simulation.box_mpc**3 * 0.025 * (1e10 / simulation.list_mass_msun) ** 1.4
+    threads = min(max(round(cells / 2**20), 1), 16)
+    memory = PYTHON_MB + (per_cell * cells + 200 * halos) / 1e6
+    return Needs(memory, minutes * cells / 1e6 * len(boxes) * repeats, threads)
+
+
+def for_dataset(settings: Settings, boxes: list[str], pixels: int) -> Needs:
+    """`pixels` counts those of all its maps."""
+    base = on_boxes(settings, "dataset", boxes, 10)
+    return Needs(base.memory_mb + 36 * pixels / 1e6, base.minutes, base.threads)
+
+
+def for_training(settings: Settings, network: Any, pixels: int, shape: tuple[int, ...]) -> Needs:
+    """`network` is its settings, or None for a baseline. `pixels` counts all that it sees."""
+    if network is None:
+        return Needs(PYTHON_MB + 40 * pixels / 1e6, 2)
+    if hasattr(network, "generator_filters"):
+        width = max(network.generator_filters, network.discriminator_filters)
+        weights, flops = 2000 * network.levels * width**2, 400 * width**2
+    else:
+        width = network.width * network.members
+        weights, flops = 400 * network.levels * width**2, 200 * len(shape) * width**2
+    memory = 55 * pixels + 40 * weights + 150 * width * network.batch * math.prod(shape)
+    hardware = settings.hardware
+    rate = GPU_FLOPS if hardware.device == "gpu" else CPU_FLOPS * hardware.threads**0.5
+    return Needs(
+        JAX_MB + memory / 1e6, network.epochs * pixels * flops / rate / 60, hardware.threads
+    )
+
+
+def for_scoring(pixels: int, ndim: int) -> Needs:
+    """Maps cost more than volumes, since each pixel has a whole distribution."""
+    return Needs(JAX_MB + (250 if ndim == 2 else 120) * pixels / 1e6, 3 * pixels / 1e6)
+
+
+def machine_mb() -> float:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e6
+
+
+def _cells(settings: Settings, box: str) -> float:
+    if box not in settings.imports:
+        return settings.simulation.cells**3
+    # Its grids are not open yet. Files that take four bytes a cell bound their size.
+    sizes = [Path(path).stat().st_size for path in input_files(settings.imports[box])]
+    return min(max(sizes) / 4, 512**3)
