@@ -14,8 +14,8 @@ import numpy as np
 from lae21.cosmos.cosmology import PLANCK18
 from lae21.formats import products
 from lae21.igm.transfer.history import History
-from lae21.plots import style
-from lae21.plots.history import history_figure
+from lae21.plots import physics, style
+from lae21.settings.run import Settings
 from lae21.settings.simulation import Simulation
 from lae21.settings.transfer import Transfer
 from lae21.stages.inputs import Embedded
@@ -67,7 +67,7 @@ def main():
                 flush=True,
             )
     if options.figure:
-        style.save(history_figure(histories), options.figure)
+        style.save(physics.history(histories, Settings().x_hi_bins), options.figure)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ line: {photons: 1000}
 maps: {pixels: 32, train: 16, validation: 8, test: 8}
 
 pix2pix: {levels: 2, generator_filters: 4, discriminator_filters: 4, batch: 4, epochs: 2}
-posterior: {levels: 1, width: 4, bins: 4, batch: 4, epochs: 2}
+posterior: {levels: 1, width: 4, bins: 4, batch: 4, epochs: 8, learning_rate: 0.02}
 all_models: {models: [H2, Sh2], maps_per_box: 8}
 
 search:
@@ -30,4 +30,4 @@ volumes:
   test: 4
   redshift_errors: [0.02]
   spectroscopy: {depth_mpc: 40, layers: 8}
-  posterior: {levels: 1, width: 4, epochs: 1}
+  posterior: {levels: 1, width: 4, epochs: 4, learning_rate: 0.02}

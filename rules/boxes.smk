@@ -21,7 +21,7 @@ rule simulate:
         runtime=minutes(on_box("simulate")),
     params:
         job=job("simulate", lambda w: {"embedded": embedded(w.box)}),
-        files=files,
+        call=call,
     shell:
         STAGE
 
@@ -41,7 +41,7 @@ rule quick_look:
         runtime=minutes(needs.LIGHT),
     params:
         job=job("quick_look"),
-        files=files,
+        call=call,
     shell:
         STAGE
 
@@ -54,8 +54,7 @@ for box, source in S.imports.items():
         input:
             input_files(source),
         output:
-            **({"ionization": ionization_of(box, source.model)} if source.model else {}),
-            out=snapshot_of(box),
+            **imported_outputs(box),
         log:
             f"results/logs/import-{box}.log",
         conda:
@@ -65,6 +64,6 @@ for box, source in S.imports.items():
             runtime=minutes(needs.on_boxes(S, "adopt_box", [box])),
         params:
             job=imported_job(box),
-            files=files,
+            call=call,
         shell:
             STAGE

@@ -1,7 +1,6 @@
 """Checked settings, and the functions that turn a rule into a call of one stage of lae21."""
 
 import dataclasses
-import functools
 import json
 import re
 import sys
@@ -13,37 +12,35 @@ from lae21.seeds import seed_of
 from lae21.settings.consistency import target_conflicts
 from lae21.settings.forecast import COVERAGE_SETTINGS
 from lae21.settings.load import load_settings
-from lae21.settings.run import ALL_MODELS, H_MODELS, S_MODELS
-from lae21.settings.search import SEARCHED
+from lae21.settings.run import ALL_MODELS, S_MODELS
 from lae21.workflow import needs, sources
 from lae21.workflow.contents import Contents
+from lae21.workflow.items import Items
 from lae21.workflow.layout import SPLITS, VOLUMES, Layout, Task
+from lae21.workflow.paths import dataset_of, ionization_of, network_of, path_of, products_of
+from lae21.workflow.paths import scored_networks, scores_of, snapshot_of, trials_of
+from lae21.workflow.sources import described
 
-try:
-    S = load_settings(config)
-except InputError as error:
-    sys.exit(str(error))
 
+def checked_settings():
+    try:
+        return load_settings(config)
+    except InputError as error:
+        sys.exit(str(error))
+
+
+S = checked_settings()
 LAYOUT = Layout(S)
 CONTENTS = Contents(LAYOUT)
+ITEMS = Items(LAYOUT)
 ON_GPU = S.hardware.device == "gpu"
 ENVIRONMENT = "../envs/cpu.yaml"
 TRAINING_ENVIRONMENT = "../envs/cuda.yaml" if ON_GPU else ENVIRONMENT
 IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
 PYTHON = "python" if IN_CONDA else sys.executable
-LAUNCHER = str(sources.PACKAGE / "stages" / "launch.py")
-STAGE = "{PYTHON:q} -P {LAUNCHER:q} {params.job:q} {params.files:q} --threads {threads} --log {log:q}"
+LAUNCH = [PYTHON, "-P", str(sources.PACKAGE / "stages" / "launch.py")]
+STAGE = "{params.call:q} {params.job:q} --threads {threads} --log {log:q}"
 TRAINING_STAGE = STAGE + " --gpu {resources.gpu}"
-# With a GPU, SLURM's plugin takes `tasks` for tasks per GPU unless `tasks_per_gpu` is 0.
-RANK_PLACES = (
-    {
-        "gres": f"gpu:{min(S.hardware.gpus_per_node, S.hardware.mpi_ranks)}",
-        "nodes": max(1, S.hardware.mpi_ranks // S.hardware.gpus_per_node),
-        "tasks_per_gpu": 0,
-    }
-    if ON_GPU
-    else {}
-)
 RULES_FOLDER = Path(str(workflow.current_basedir))
 
 
@@ -68,11 +65,6 @@ def check(target):
         sys.exit("\n".join(mistakes))
 
 
-def described(stage, settings, *modules):
-    """All that a job's result depends on, besides its input files."""
-    return {"stage": stage, "code": sources.digest(f"stages.{stage}", *modules), "settings": settings}
-
-
 def as_json(value):
     return json.dumps(value, default=dataclasses.asdict)
 
@@ -82,9 +74,9 @@ def job(stage, settings=lambda w: {}, *modules):
     return lambda wildcards: as_json(described(stage, settings(wildcards), *modules))
 
 
-def files(wildcards, input, output):
-    """A rule's named files, as its stage's arguments."""
-    return as_json(named_paths(input, output))
+def call(wildcards, input, output):
+    """The launcher, and a rule's named files as its stage's arguments. Neither reruns the rule."""
+    return [*LAUNCH, as_json(named_paths(input, output))]
 
 
 def named_paths(*groups):
@@ -121,14 +113,6 @@ def refuse_what_cannot_fit():
 QUICK_LOOKS = [f"results/boxes/{box}/quick_look.png" for box in S.imports]
 
 
-def snapshot_of(box):
-    return f"results/boxes/{box}/snapshot.h5"
-
-
-def ionization_of(box, model):
-    return f"results/boxes/{box}/{'H' if model in H_MODELS else model}.h5"
-
-
 def embedded(box):
     if box in S.imports:
         return None
@@ -143,15 +127,20 @@ def on_fiducial(stage):
     return lambda w: needs.on_boxes(S, stage, LAYOUT.fiducial_boxes)
 
 
+def imported_outputs(box):
+    model = S.imports[box].model
+    return {"out": snapshot_of(box)} | ({"ionization": ionization_of(box, model)} if model else {})
+
+
 def imported_job(box):
     # The split decides only which datasets use the box.
     settings = {"box": dataclasses.replace(S.imports[box], split="train")}
     return lambda wildcards: as_json(described("adopt_box", settings | {"min_mass_msun": S.simulation.min_mass_msun}))
 
 
-def transfer_files(wildcards, input, output):
+def transfer_call(wildcards, input, output):
     folder = Path(output.out).with_name(".transfer-checkpoint")
-    return as_json(named_paths(input, output) | {"checkpoint": str(folder)})
+    return [*LAUNCH, as_json(named_paths(input, output) | {"checkpoint": str(folder)})]
 
 
 # Datasets
@@ -159,10 +148,6 @@ def transfer_files(wildcards, input, output):
 
 def task_of(w):
     return Task(w.get("task") or w.dataset, w.get("kind", ""))
-
-
-def dataset_of(task):
-    return f"results/{task.kind}datasets/{task.dataset}.h5"
 
 
 def dataset_sources(w):
@@ -197,70 +182,37 @@ def dataset_needs(w):
     return needs.for_dataset(S, boxes, LAYOUT.pixels(task, *SPLITS))
 
 
-# Training. An item is one network or trial: its name, its job, its input files and its needs.
-
-
-@dataclasses.dataclass
-class Item:
-    name: str
-    job: dict
-    inputs: dict
-    needs: needs.Needs
-
-
-def network_of(task, method):
-    return f"results/{task.kind}networks/{task.name}/{method}.h5"
-
-
-def training_needs(task, network):
-    pixels = LAYOUT.pixels(task, "train", "validation")
-    return needs.for_training(S, network, pixels, LAYOUT.shape(task))
-
-
-@functools.cache
-def network_item(task, method):
-    network, overrides = LAYOUT.network_settings(task, method), LAYOUT.overrides(task, method)
-    name = f"{task.name}/{method}"
-    settings = {
-        "name": name,
-        "method": method,
-        "target": task.target,
-        "settings": network or {},
-        "overrides": overrides,
-        "seed": seed_of(S.seed, name),
-        "mixed_precision": bool(network) and S.hardware.mixed_precision,
-        "with_census": task.model == ALL_MODELS and method == "posterior",
-    }
-    inputs = {"dataset": dataset_of(task)}
-    if method == "pix2pix" and S.search.use_winner:
-        inputs["winner"] = "results/search/ranking.h5"
-    need = training_needs(task, network and dataclasses.replace(network, **overrides))
-    return Item(f"{task.kind}networks/{name}", described("train", settings, f"learn.{method}"), inputs, need)
-
-
-@functools.cache
-def trial_item(round, index):
-    check("search")
-    task, name = Task(f"{S.search.model}-{S.search.survey}"), f"search/round{round}/trial{index}"
-    fixed = {k: v for k, v in dataclasses.asdict(S.pix2pix).items() if k not in SEARCHED}
-    settings = {
-        "name": name,
-        "index": int(index),
-        "settings": fixed,
-        "seed": S.seed,
-        "mixed_precision": S.hardware.mixed_precision,
-    }
-    largest = dataclasses.replace(S.pix2pix, **{key: getattr(S.search, key)[1] for key in SEARCHED})
-    inputs = {"dataset": dataset_of(task), "plan": f"results/search/round{round}/plan.h5"}
-    return Item(name, described("trial", settings, "learn.pix2pix"), inputs, training_needs(task, largest))
+# Training
 
 
 def item_of(w):
-    return trial_item(w.round, w.index) if w.get("round") else network_item(task_of(w), w.method)
+    if w.get("round"):
+        check("search")
+        return ITEMS.trial(int(w.round), int(w.index))
+    return ITEMS.network(task_of(w), w.method)
 
 
-def trials_of(*rounds):
-    return [f"results/search/round{r}/trial{i}.h5" for r in rounds for i in range(S.search.trials[r - 1])]
+def batch_of(name):
+    return ITEMS.batch_of(name, [str(t) for t in workflow.dag_settings.targets] or ["all"])
+
+
+def rank_places():
+    """With a GPU, SLURM's plugin takes `tasks` for tasks per GPU unless `tasks_per_gpu` is 0."""
+    if not ON_GPU:
+        return {}
+    ranks, per_node = S.hardware.mpi_ranks, S.hardware.gpus_per_node
+    nodes = max(1, ranks // per_node)
+    return {"gres": f"gpu:{ranks // nodes}", "nodes": nodes, "tasks_per_gpu": 0}
+
+
+def batch_threads(wildcards):
+    """On one machine the ranks share Snakemake's cores, and on a cluster each asks for its own."""
+    is_local = workflow.local_exec and workflow.is_main_process
+    return S.hardware.threads * (S.hardware.mpi_ranks if is_local else 1)
+
+
+def batch_needs(w):
+    return ITEMS.batch_needs(w.batch)
 
 
 def search_settings():
@@ -271,34 +223,10 @@ def ticket_of(item):
     return f"results/.store/{item.name}.ticket"
 
 
-def item_files(wildcards, input, output):
+def item_call(wildcards, input, output):
     # The ticket lies beside the item's place in the store.
     ticket = next(Path(path) for path in input if path.endswith(".ticket"))
-    return as_json(named_paths(input, output) | {"stored": str(ticket.with_suffix(".h5"))})
-
-
-@functools.cache
-def batch_items(batch):
-    """The items of one MPI job. The longest go first, so that no rank is left with one at the end."""
-    if batch.startswith("search"):
-        round = int(batch[-1])
-        return [trial_item(round, index) for index in range(S.search.trials[round - 1])]
-    tasks = LAYOUT.tasks(VOLUMES) if batch == "volumes" else LAYOUT.map_tasks()
-    pairs = [(t, m) for t in tasks for m in LAYOUT.methods(t) if LAYOUT.network_settings(t, m)]
-    return sorted((network_item(*pair) for pair in pairs), key=lambda item: -item.needs.minutes)
-
-
-def batch_of(name):
-    """The MPI job that trains an item, if any. A run that wants only some networks has none."""
-    if S.hardware.mpi_ranks < 2:
-        return None
-    if name.startswith("search/"):
-        return "search" + name.split("/")[1][-1]
-    asked = {str(target) for target in workflow.dag_settings.targets} or {"all"}
-    batch, wanted_by = "networks", {"all", "networks", "scores", "figures", "tables", "report"}
-    if name.startswith(VOLUMES):
-        batch, wanted_by = "volumes", {"volumes"}
-    return batch if asked & wanted_by and any(item.name == name for item in batch_items(batch)) else None
+    return [*LAUNCH, as_json(named_paths(input, output) | {"stored": str(ticket.with_suffix(".h5"))})]
 
 
 def item_needs(w):
@@ -310,47 +238,22 @@ def trains_on_gpu(w):
     return ON_GPU and w.get("method") not in ("lae", "wiener", "bubbles") and not batch_of(item_of(w).name)
 
 
-def batch_inputs(batch):
-    return list(dict.fromkeys(path for item in batch_items(batch) for path in item.inputs.values()))
-
-
-def batch_files(wildcards, input, output):
-    actual = dict(zip(batch_inputs(wildcards.batch), input))
+def batch_call(wildcards, input, output):
+    actual = dict(zip(ITEMS.batch_inputs(wildcards.batch), input))
     each = {
         item.name: {name: actual[path] for name, path in item.inputs.items()}
         | {"stored": str(Path(output.out).parent / f"{item.name}.h5")}
-        for item in batch_items(wildcards.batch)
+        for item in ITEMS.batch(wildcards.batch)
     }
-    return as_json({"files": each, "out": output.out})
-
-
-def batch_needs(w):
-    each, ranks = [item.needs for item in batch_items(w.batch)], S.hardware.mpi_ranks
-    longest = max(need.minutes for need in each)
-    return needs.Needs(max(n.memory_mb for n in each), longest + sum(n.minutes for n in each) / ranks)
+    return [*LAUNCH, as_json({"files": each, "out": output.out})]
 
 
 # Scores and reports
 
 
-def scores_of(task):
-    return f"results/{task.kind}scores/{task.name}.h5"
-
-
-def forecast_of(task):
-    return f"results/{task.kind}forecasts/{task.name}.h5"
-
-
-def scored_networks(task):
-    found = {method: network_of(task, method) for method in LAYOUT.methods(task)}
-    if S.has_shared_network and not task.kind and task.target == "brightness" and task.model != ALL_MODELS:
-        found["all-models"] = network_of(Task(f"{ALL_MODELS}-{task.survey}"), "posterior")
-    return found
-
-
 def score_job(wildcards):
     task = task_of(wildcards)
-    settings = {"labels": list(scored_networks(task)), "name": task.name, "target": task.target, "seed": S.seed}
+    settings = {"labels": list(scored_networks(LAYOUT, task)), "name": task.name, "target": task.target, "seed": S.seed}
     if task.kind:
         settings |= {"spectroscopy": S.volumes.spectroscopy, "redshift_errors": S.volumes.redshift_errors}
     return as_json(described("score", settings))
@@ -358,27 +261,6 @@ def score_job(wildcards):
 
 def score_needs(w):
     return needs.for_scoring(LAYOUT.pixels(task_of(w), "test"), len(LAYOUT.shape(task_of(w))))
-
-
-def products_of(group, kind=""):
-    """The files behind each group of results that figures and tables read."""
-    h_boxes = LAYOUT.boxes("H2")
-    return {
-        "scores": [scores_of(task) for task in LAYOUT.tasks(kind)],
-        "x_hi_scores": [scores_of(task) for task in LAYOUT.x_hi_tasks()],
-        "shared_scores": [scores_of(task) for task in LAYOUT.shared_tasks()],
-        "forecasts": [forecast_of(task) for task in LAYOUT.tasks(kind)],
-        "matrix": ["results/scores/matrix.h5"],
-        "emitters": ["results/emitters.h5"],
-        "histories": [f"results/boxes/{box}/history.h5" for box in h_boxes],
-        "bubbles": ["results/scores/bubble_sizes.h5"],
-        "ranking": ["results/search/ranking.h5"],
-    }[group]
-
-
-def path_of(exhibit):
-    folder, suffix = ("figures", "png") if exhibit.is_figure else ("tables", "csv")
-    return f"results/{exhibit.kind}{folder}/{exhibit.name}.{suffix}"
 
 
 def caption_of(exhibit):

@@ -20,8 +20,18 @@ rule calibrate:
         mem_mb=memory(on_fiducial("calibrate")),
         runtime=minutes(on_fiducial("calibrate")),
     params:
-        job=job("calibrate", lambda w: {"boxes": LAYOUT.fiducial_boxes, "axes": LAYOUT.axes("train"), "line": S.line, "relation": S.luminosities, "observed": S.observed, "seed": S.seed}),
-        files=files,
+        job=job(
+            "calibrate",
+            lambda w: {
+                "boxes": LAYOUT.fiducial_boxes,
+                "axes": LAYOUT.axes("train"),
+                "line": S.line,
+                "relation": S.luminosities,
+                "observed": S.observed,
+                "seed": S.seed,
+            },
+        ),
+        call=call,
     shell:
         STAGE
 
@@ -43,6 +53,6 @@ rule dataset:
         runtime=minutes(dataset_needs),
     params:
         job=job("dataset", recipe),
-        files=files,
+        call=call,
     shell:
         STAGE

@@ -1,7 +1,7 @@
 rule forecasts:
     """The errors and S/N of every dataset's templates."""
     input:
-        products_of("forecasts"),
+        products_of(LAYOUT, "forecasts"),
 
 
 rule instrument:
@@ -18,8 +18,11 @@ rule instrument:
         mem_mb=memory(needs.LIGHT),
         runtime=minutes(needs.LIGHT),
     params:
-        job=job("instrument", lambda w: {"settings": {key: getattr(S.forecast, key) for key in COVERAGE_SETTINGS}}),
-        files=files,
+        job=job(
+            "instrument",
+            lambda w: {"settings": {key: getattr(S.forecast, key) for key in COVERAGE_SETTINGS}},
+        ),
+        call=call,
     shell:
         STAGE
 
@@ -40,6 +43,6 @@ rule forecast:
         runtime=minutes(needs.LIGHT),
     params:
         job=job("forecast", lambda w: {"settings": S.forecast}),
-        files=files,
+        call=call,
     shell:
         STAGE

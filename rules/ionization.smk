@@ -20,7 +20,7 @@ rule normalise:
         runtime=minutes(on_fiducial("normalise")),
     params:
         job=job("normalise", lambda w: {"normalisation": S.normalisation}),
-        files=files,
+        call=call,
     shell:
         STAGE
 
@@ -43,8 +43,11 @@ rule ionize:
         mem_mb=memory(on_box("ionize", S.excursion.draws_per_box)),
         runtime=minutes(on_box("ionize", S.excursion.draws_per_box)),
     params:
-        job=job("ionize", lambda w: {"prior": S.prior_of(w.model), "seed": seed_of(S.seed, w.box, w.model)}),
-        files=files,
+        job=job(
+            "ionize",
+            lambda w: {"prior": S.prior_of(w.model), "seed": seed_of(S.seed, w.box, w.model)},
+        ),
+        call=call,
     shell:
         STAGE
 
@@ -65,8 +68,15 @@ rule reionize:
         mem_mb=memory(on_box("reionize")),
         runtime=minutes(on_box("reionize")),
     params:
-        job=job("reionize", lambda w: {"embedded": embedded(w.box), "min_mass_msun": S.simulation.min_mass_msun, "transfer": S.transfer}),
-        files=transfer_files,
+        job=job(
+            "reionize",
+            lambda w: {
+                "embedded": embedded(w.box),
+                "min_mass_msun": S.simulation.min_mass_msun,
+                "transfer": S.transfer,
+            },
+        ),
+        call=transfer_call,
     shell:
         STAGE
 
@@ -86,7 +96,9 @@ rule morphology:
         mem_mb=memory(on_fiducial("morphology")),
         runtime=minutes(on_fiducial("morphology")),
     params:
-        job=job("morphology", lambda w: {"families": [model[:-1] for _, model in CONTENTS.compared]}),
-        files=files,
+        job=job(
+            "morphology", lambda w: {"families": [model[:-1] for _, model in CONTENTS.compared]}
+        ),
+        call=call,
     shell:
         STAGE

@@ -29,7 +29,7 @@ rule train:
         gpu=lambda w: int(trains_on_gpu(w)),
     params:
         job=lambda w: as_json(item_of(w).job),
-        files=item_files,
+        call=item_call,
     shell:
         TRAINING_STAGE
 
@@ -48,7 +48,7 @@ rule ticket:
 rule fan_out:
     """Train the outstanding networks, or one round of the search, across MPI ranks."""
     input:
-        lambda w: batch_inputs(w.batch),
+        lambda w: ITEMS.batch_inputs(w.batch),
     output:
         out="results/.store/{batch}.done",
     log:
@@ -57,27 +57,33 @@ rule fan_out:
         batch="networks|volumes|search[123]",
     conda:
         TRAINING_ENVIRONMENT
-    threads: lambda w: S.hardware.threads * (S.hardware.mpi_ranks if workflow.local_exec and workflow.is_main_process else 1)
+    threads: batch_threads
     resources:
-        **RANK_PLACES,
+        **rank_places(),
         mpi="mpiexec",
+        gpus_per_rank=int(ON_GPU),
         tasks=S.hardware.mpi_ranks,
         cpus_per_task=S.hardware.threads,
         mem_mb_per_cpu=lambda w, attempt: memory(batch_needs)(w, attempt) // S.hardware.threads,
         runtime=minutes(batch_needs),
     params:
-        job=lambda w: as_json({"stage": "fan_out", "settings": {"jobs": {item.name: item.job for item in batch_items(w.batch)}}}),
-        files=batch_files,
+        job=lambda w: as_json(
+            {
+                "stage": "fan_out",
+                "settings": {"jobs": {item.name: item.job for item in ITEMS.batch(w.batch)}},
+            }
+        ),
+        call=batch_call,
     shell:
-        "{resources.mpi} -n {resources.tasks} {PYTHON:q} -P {LAUNCHER:q} {params.job:q} {params.files:q}"
-        " --threads {resources.cpus_per_task} --log {log:q} --gpu {ON_GPU:d} --ranks {resources.tasks}"
+        "{resources.mpi} -n {resources.tasks} {params.call:q} {params.job:q}"
+        " --threads {resources.cpus_per_task} --log {log:q} --gpu {resources.gpus_per_rank} --ranks {resources.tasks}"
 
 
 rule score:
     """Every method of one dataset, on its test maps."""
     input:
         dataset=lambda w: dataset_of(task_of(w)),
-        networks=lambda w: list(scored_networks(task_of(w)).values()),
+        networks=lambda w: list(scored_networks(LAYOUT, task_of(w)).values()),
     output:
         out="results/{kind}scores/{task}.h5",
     log:
@@ -90,7 +96,7 @@ rule score:
         runtime=minutes(score_needs),
     params:
         job=score_job,
-        files=files,
+        call=call,
     shell:
         STAGE
 
@@ -99,7 +105,11 @@ rule cross_models:
     """Every model's networks on every model's test maps, for the first survey."""
     input:
         datasets=[dataset_of(Task(f"{model}-{S.surveys[0]}")) for model in S.models],
-        networks=[network_of(Task(f"{model}-{S.surveys[0]}"), method) for model in LAYOUT.trained_models for method in ("wiener", *S.methods)],
+        networks=[
+            network_of(Task(f"{model}-{S.surveys[0]}"), method)
+            for model in LAYOUT.trained_models
+            for method in ("wiener", *S.methods)
+        ],
         instruments="results/instruments.h5",
     output:
         out="results/scores/matrix.h5",
@@ -112,7 +122,10 @@ rule cross_models:
         mem_mb=memory(needs.for_scoring(10 * len(S.models) * len(S.models) * S.maps.pixels**2, 2)),
         runtime=minutes(needs.for_scoring(10 * len(S.models) * len(S.models) * S.maps.pixels**2, 2)),
     params:
-        job=job("cross_models", lambda w: {"survey": S.surveys[0], "settings": S.forecast, "seed": S.seed}),
-        files=files,
+        job=job(
+            "cross_models",
+            lambda w: {"survey": S.surveys[0], "settings": S.forecast, "seed": S.seed},
+        ),
+        call=call,
     shell:
         STAGE

@@ -17,9 +17,13 @@ for exhibit in CONTENTS.possible():
         name:
             exhibit.name
         input:
-            **{group: products_of(group, exhibit.kind) for group in exhibit.reads},
+            **{group: products_of(LAYOUT, group, exhibit.kind) for group in exhibit.reads},
         output:
-            out=report(path_of(exhibit), caption=caption_of(exhibit), category=exhibit.kind.strip("/") or "maps"),
+            out=report(
+                path_of(exhibit),
+                caption=caption_of(exhibit),
+                category="volumes" if exhibit.kind else "maps",
+            ),
         log:
             f"results/logs/{exhibit.name}.log",
         localrule: True
@@ -27,7 +31,7 @@ for exhibit in CONTENTS.possible():
             ENVIRONMENT
         params:
             job=exhibit_job(exhibit),
-            files=files,
+            call=call,
         shell:
             STAGE
 
@@ -38,7 +42,7 @@ for kind, prefix in (("", ""), (VOLUMES, "volume_")):
         name:
             f"{prefix}summary"
         input:
-            **{group: products_of(group, kind) for group in CONTENTS.summarised(kind)},
+            **{group: products_of(LAYOUT, group, kind) for group in CONTENTS.summarised(kind)},
         output:
             out=f"results/{kind}summary.json",
         log:
@@ -48,7 +52,7 @@ for kind, prefix in (("", ""), (VOLUMES, "volume_")):
             ENVIRONMENT
         params:
             job=job("summary", lambda w, kind=kind: {"kind": kind}),
-            files=files,
+            call=call,
         shell:
             STAGE
 
@@ -67,6 +71,6 @@ for kind, prefix in (("", ""), (VOLUMES, "volume_")):
             ENVIRONMENT
         params:
             job=report_job(kind),
-            files=files,
+            call=call,
         shell:
             STAGE

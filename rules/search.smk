@@ -7,7 +7,7 @@ rule search:
 rule plan_search:
     """The sets of one round, from the trials before it."""
     input:
-        trials=lambda w: trials_of(*range(1, int(w.round))),
+        trials=lambda w: trials_of(LAYOUT, *range(1, int(w.round))),
     output:
         out="results/search/round{round}/plan.h5",
     log:
@@ -19,8 +19,11 @@ rule plan_search:
         mem_mb=memory(needs.LIGHT),
         runtime=minutes(needs.LIGHT),
     params:
-        job=job("plan_search", lambda w: {"number": int(w.round), "search": search_settings(), "seed": S.seed}),
-        files=files,
+        job=job(
+            "plan_search",
+            lambda w: {"number": int(w.round), "search": search_settings(), "seed": S.seed},
+        ),
+        call=call,
     shell:
         STAGE
 
@@ -43,7 +46,7 @@ rule trial:
         gpu=lambda w: int(trains_on_gpu(w)),
     params:
         job=lambda w: as_json(item_of(w).job),
-        files=item_files,
+        call=item_call,
     shell:
         TRAINING_STAGE
 
@@ -51,7 +54,7 @@ rule trial:
 rule choose_winner:
     """The finalists, from best to worst."""
     input:
-        trials=trials_of(3),
+        trials=trials_of(LAYOUT, 3),
         refined="results/search/round2/plan.h5",
     output:
         out="results/search/ranking.h5",
@@ -65,6 +68,6 @@ rule choose_winner:
         runtime=minutes(needs.LIGHT),
     params:
         job=job("choose_winner", lambda w: {"search": search_settings()}),
-        files=files,
+        call=call,
     shell:
         STAGE

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 
+from lae21 import fourier
 from lae21.forecast.maps import MapSignal, forecast_map
 from lae21.forecast.measure import measure_cross
 from lae21.forecast.mocks import cube_contamination, observe
 from lae21.forecast.volumes import VolumeForecast, VolumeSignal, forecast_volume
 from lae21.formats import products
-from lae21.maps.cylinders import Cylinders
+from lae21.maps.cylinders import Cylinders, tapered
+from lae21.maps.scores import cylindrical
 from lae21.maps.spectra import Shells
 from lae21.seeds import generator
 
@@ -100,3 +102,33 @@ def test_depth_and_bandwidth_set_the_volume(observing, tmp_path):
     narrow = forecast_volume(signal, observing("mwa", bandwidth_mhz=deep.bandwidth_mhz), 1600)
     products.save(tmp_path / "f.h5", narrow)
     assert products.load(tmp_path / "f.h5", VolumeForecast).snr == pytest.approx(deep.snr)
+
+
+def test_a_taper_keeps_large_scales_inside_the_wedge_and_the_snr_honest(observing, gaussian_pairs):
+    """Slabs of deeper boxes, whose template knows the low k∥ well and the high k∥ a little."""
+    shape, sides, edges = (24, 24, 24), (393.0, 393.0, 80.0), BINS.perp_edges
+    bins, deep = Cylinders(shape, sides, edges), ((24, 24, 48), (393.0, 393.0, 160.0))
+    kx, ky, kz = fourier.wavenumbers(*deep)
+    power = 3e5 / (1 + (kx**2 + ky**2 + kz**2) / 0.1**2) ** 2
+    r = np.where(kz < 0.1, 0.95, 0.3) + 0 * power
+    sky, template = (c[..., :24] for c in gaussian_pairs(200, *deep, power, r, generator("slabs")))
+
+    def signal(spectra):
+        return VolumeSignal(edges, bins.parallel_edges, *spectra, np.inf + spectra[0], sides[0])
+
+    found, observation = cylindrical(template, sky, bins), observing("ska-low", **ONE_FIELD)
+    plain, soft = signal(found.plain), signal(found.tapered)
+    assert plain.r[:, 5:].min() > 0.45
+    assert soft.r[:, 5:] == pytest.approx(0.3, abs=0.04)
+
+    result = forecast_volume(plain, observation, sides[2], tapered=soft)
+    whole = cube_contamination(observation.changed(wedge="none"), shape, sides)
+    observed, cut = (
+        observe(sky, whole, generator("noise")),
+        cube_contamination(observation, shape, sides),
+    )
+    model = {"target": soft.target_mk2_mpc3.ravel(), "r": soft.r.ravel()}
+    measured = measure_cross(tapered(observed), tapered(template), bins, cut, **model)
+    gain = (soft.cross_mk2_mpc3 / result.chosen.sigma_cross_mk2_mpc3**2).ravel()
+    amplitudes = np.nansum(gain * measured.cross, axis=1)
+    assert amplitudes.mean() / amplitudes.std() == pytest.approx(result.snr, rel=0.15)

@@ -53,7 +53,8 @@ def import_command(
 ) -> None:
     """Turn another program's simulation into a snapshot, and show what was found."""
     given = dict(locals())
-    from lae21.stages.import_box import import_box
+    from lae21.stages.import_box import import_box, protect_inputs
+    from lae21.stages.quick_look import quick_look
 
     by_format = {format.lower(): list(paths)}
     for other in others or ():
@@ -65,14 +66,16 @@ def import_command(
     box = ImportedBox(sources, **{f.name: given[f.name] for f in fields(ImportedBox)[2:]})
     if not out.name:
         raise InputError(f"{out} is a folder; name the file to write")
+    figure = out.with_suffix(".png")
+    protect_inputs(box, [out, figure])
     summary = import_box(
         box=box,
         snapshot_path=out,
         ionization_path=out.with_suffix(".ionization.h5"),
-        figure_path=out.with_suffix(".png"),
         for_workflow=False,
     )
-    typer.echo(summary)
+    quick_look(snapshot=out, out=figure)
+    typer.echo(f"{summary}, {figure}")
 
 
 def _source(format: str, paths: list[str], given: dict[str, Any], formats: Iterable[str]) -> Source:

@@ -1,6 +1,6 @@
 """How well an observation would measure the cross-power of two cubes, outside the wedge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from lae21.arrays import Array, positive
 from lae21.errors import InputError
 from lae21.forecast.detection import HOURS, hours_to_reach, mode_weights, ratio, shared_power
 from lae21.forecast.observation import Observation, Rings
+from lae21.maps.cylinders import TAPER_EFFICIENCY
 from lae21.maps.spectra import correlation
 from lae21.settings.forecast import WEDGES, Forecast
 
@@ -62,6 +63,7 @@ class VolumeForecast:
     area_deg2: float
     k_min_per_mpc: float  # in k⊥
     signal: VolumeSignal
+    r: Array  # [k⊥, k∥]; above k∥ = 0, that of the tapered cubes
     noise_mk2_mpc3: Array  # [k⊥], at each ring's mean integration time
     hours: Array
     cuts: dict[str, Cut]  # one for each of WEDGES
@@ -77,13 +79,23 @@ class VolumeForecast:
 
 
 def forecast_volume(
-    signal: VolumeSignal, observation: Observation, depth_mpc: float
+    signal: VolumeSignal,
+    observation: Observation,
+    depth_mpc: float,
+    tapered: VolumeSignal | None = None,
 ) -> VolumeForecast:
-    """The errors and S/N for a survey `depth_mpc` deep, or as deep as the band if that is less."""
+    """The errors and S/N for a survey `depth_mpc` deep, or as deep as the band if that is less.
+
+    Cubes that are not periodic along the line of sight need the spectra of their `tapered` form
+    too, which the cuts of the wedge then use.
+    """
     depth_mpc = min(positive("depth_mpc", depth_mpc), observation.band_mpc(depth_mpc))
     edges = np.maximum(signal.perp_edges_per_mpc, 2 * np.pi / signal.box_mpc)
     rings = observation.rings(edges)
     budgets = {w: _Budget(signal, observation.changed(wedge=w), rings, depth_mpc) for w in WEDGES}
+    if tapered:
+        for wedge in set(WEDGES) - {"none"}:
+            budgets[wedge] = replace(budgets[wedge], signal=tapered, efficiency=TAPER_EFFICIENCY)
     return VolumeForecast(
         instrument=observation.coverage.name,
         settings=observation.settings,
@@ -94,6 +106,7 @@ def forecast_volume(
         area_deg2=observation.area_deg2,
         k_min_per_mpc=float(edges[0]),
         signal=signal,
+        r=np.hstack([signal.r[:, :1], (tapered or signal).r[:, 1:]]),
         noise_mk2_mpc3=observation.noise_mk2_mpc3(rings.baselines.mean(1)),
         hours=HOURS,
         cuts={wedge: budget.cut() for wedge, budget in budgets.items()},
@@ -106,6 +119,7 @@ class _Budget:
     observation: Observation
     rings: Rings
     depth_mpc: float
+    efficiency: float = 1.0
 
     @cached_property
     def shared(self) -> Array:
@@ -129,7 +143,7 @@ class _Budget:
 
         columns = pairs.shape[-1]
         bins = ring * columns + column % columns
-        per_plane = rings.modes(observation.area_mpc2)[ring] / planes.shape[1]
+        per_plane = self.efficiency * rings.modes(observation.area_mpc2)[ring] / planes.shape[1]
         noise = observation.noise_mk2_mpc3(rings.baselines)[ring, point]
         foreground = observation.foreground_mk2_mpc2(rings.k_per_mpc)[ring, point] * self.depth_mpc
         residual = np.where(column == columns, observation.settings.f_rm * foreground, 0)

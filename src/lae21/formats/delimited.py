@@ -11,6 +11,8 @@ from astropy.units import Unit, UnrecognizedUnit
 SEPARATORS = ("\t", ";", "|", ",", " ")
 
 _SAMPLED_LINES = 200
+# A spreadsheet's error values start with # too, and their rows must not vanish.
+_COMMENT = re.compile(r'[ "]*#(?!N/A|[A-Z/0]+[!?])')
 _TOTAL = re.compile(r'[\s"]*(grand total|totals?|sum):?["\s,;|]', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _SEXAGESIMAL = re.compile(r"[-+−]?\d+[:hd° ] ?\d+[:m'′ ] ?\d+([.,]\d*)?[s\"″]?")
@@ -34,7 +36,7 @@ def filled_lines(lines: list[str]) -> list[int]:
     filled = [
         number
         for number, start in enumerate(starts, 1)
-        if start and not (start == "#" and lines[number - 1].lstrip(' "').startswith("#"))
+        if start and not (start == "#" and _COMMENT.match(lines[number - 1]))
     ]
     return filled[:-1] if filled and _TOTAL.match(lines[filled[-1] - 1]) else filled
 

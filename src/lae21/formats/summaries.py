@@ -76,7 +76,8 @@ def table4(ranking: Ranking) -> Rows:
 
 def by_instrument(outlook: MapOutlook | VolumeOutlook) -> dict[str, dict[str, Any]]:
     """The forecasts by instrument and then by method, the main instrument first."""
-    return {next(iter(outlook.main.values())).instrument: outlook.main, **outlook.others}
+    first: Any = outlook.main["lae"]
+    return {first.instrument: outlook.main, **outlook.others}
 
 
 def detections(forecasts: list[MapOutlook]) -> Rows:

@@ -60,9 +60,7 @@ def summaries(survey: Survey, domain: Domain) -> Array:
     density, brightness = total / coverage.sum(), field.luminosity_e42 / (domain.limit_erg_s / 1e42)
     values = [1.0, np.log(density), float(np.log1p(brightness).sum()) / total]
     contrast = field.contrast(density) / density
-    k = np.hypot(
-        *fourier.wavenumbers(counts.shape[1:], [n * domain.pixel_mpc for n in counts.shape[1:]])
-    )
+    k = filters.sky_wavenumbers(counts.shape[1:], domain)
     for scale in SCALES_MPC:
         window = np.exp(-((k * scale) ** 2) / 2)[None].astype(np.float32)
         smooth, seen = filters.filtered(contrast, window), filters.filtered(coverage, window)

@@ -14,6 +14,8 @@ from lae21.learn.marginals import Binning
 from lae21.maps.dataset import Domain
 
 ROUNDS = 8
+# Scales below this are detail, whose strength follows this power of the pixel's mean.
+DETAIL_MPC, DETAIL_POWER = 8.0, 0.8
 
 
 def draw(
@@ -27,13 +29,20 @@ def draw(
 ) -> Array:
     """[draw, map, x, y], from `chances` [map, x, y, bin] on a periodic grid."""
     shape = chances.shape[1:-1]
-    response = np.sqrt(filters.on_grid(k_per_mpc, spectrum, shape, domain))
+    power = filters.on_grid(k_per_mpc, spectrum, shape, domain)
+    k = filters.sky_wavenumbers(shape, domain)
+    smooth = np.exp(-((k * DETAIL_MPC) ** 2)).astype(np.float32)
     impulse = np.zeros((1, *shape), np.float32)
     impulse.flat[0] = 1
-    response /= np.linalg.norm(filters.filtered(impulse, response))
-    white = rng.standard_normal((count * len(chances), *shape), np.float32)
-    levels = ndtr(filters.filtered(white, response))
-    return binning.quantile(chances, levels.reshape(count, *chances.shape[:-1]))
+    # Even detail everywhere would sprinkle neutral specks over gas that is surely ionized.
+    detail = (binning.mean(chances) / np.float32(binning.means.mean()) + 0.005) ** DETAIL_POWER
+    field, variance = np.zeros((count, *detail.shape), np.float32), np.zeros_like(detail)
+    for share, gain in ((smooth, np.float32(1)), (1 - smooth, detail)):
+        response = np.sqrt(power * share)
+        white = rng.standard_normal((count * len(chances), *shape), np.float32)
+        field += gain * filters.filtered(white, response).reshape(field.shape)
+        variance += gain**2 * np.sum(filters.filtered(impulse, response) ** 2)
+    return binning.quantile(chances, ndtr(field / np.sqrt(variance)))
 
 
 def fit_spectrum(

@@ -43,7 +43,10 @@ class Fit:
 
 @dataclass(frozen=True)
 class Skill:
-    """How the predictions did on validation maps. Arrays run over `statistics.bins_of(domain)`."""
+    """How the predictions did on validation maps, or on tapered validation volumes.
+
+    Arrays run over `statistics.bins_of(domain)`.
+    """
 
     r: float
     power_mismatch: float

@@ -16,7 +16,7 @@ from lae21.maps.dataset import Domain, Survey
 from lae21.maps.spectra import Shells, standard_edges
 
 # Empty sky around a real field, in sides of a training map, so that nothing wraps into it.
-MARGIN_BOXES = 0.5
+MARGIN_BOXES = 1
 
 
 def to_modes(fields: Any, xp: ModuleType = np) -> Any:
@@ -51,9 +51,14 @@ def measure(a: Array, b: Array, domain: Domain) -> tuple[Array, Array]:
     return np.append(0, rings.k), table if domain.layers else table.real
 
 
+def sky_wavenumbers(shape: tuple[int, ...], domain: Domain) -> Array:
+    """k⊥ of each mode, for fields of `shape` [x, y, ...] with the domain's pixels."""
+    return np.hypot(*fourier.wavenumbers(shape[:2], [n * domain.pixel_mpc for n in shape[:2]]))
+
+
 def on_grid(k_per_mpc: Array, table: Array, shape: tuple[int, ...], domain: Domain) -> Array:
-    """A table as a response, for fields of `shape` [x, y, ...] with the domain's pixels."""
-    k = np.hypot(*fourier.wavenumbers(shape[:2], [n * domain.pixel_mpc for n in shape[:2]]))
+    """A table as a response for fields of `shape`."""
+    k = sky_wavenumbers(shape, domain)
     response = np.stack([np.interp(k, k_per_mpc, row) for row in table])
     return response.astype(np.complex64 if np.iscomplexobj(table) else np.float32)
 

@@ -8,6 +8,7 @@ import numpy as np
 from lae21.arrays import Array
 from lae21.learn.estimator import Lesson, Network, Skill, method_module
 from lae21.maps import statistics
+from lae21.maps.cylinders import tapered
 from lae21.maps.spectra import correlation
 
 # Predictions that vary less than this share of the targets' variation have collapsed.
@@ -35,7 +36,7 @@ def fit_network(method: str, lesson: Lesson, settings: Any = None) -> Network:
 def judge(predicted: Array, lesson: Lesson) -> Skill:
     """The skill of predictions for the validation maps."""
     truth, bins = lesson.validation.target(lesson.target), statistics.bins_of(lesson.domain)
-    a, b = bins.transform(predicted), bins.transform(truth)
+    a, b = (bins.transform(tapered(x) if lesson.domain.layers else x) for x in (predicted, truth))
     spectra = bins.cross(a, b), bins.cross(a, a), bins.cross(b, b)
     groups = statistics.groups_of(lesson.validation, lesson.domain)
     r_k = statistics.estimate(groups, *spectra, combine=correlation)

@@ -1,7 +1,8 @@
 """Convolutions for maps and volumes, in two lowerings that give the same numbers.
 
-`native` is XLA's convolution. `matmul` gathers patches (by space-to-depth where the stride is 2)
-and makes one matrix product, whose gradients are much faster on a CPU.
+`native` is XLA's convolution, whose strided gradients are slow on a CPU. `cpu` rearranges whichever
+is smaller: large maps meet a 2-wide kernel after space-to-depth, and small maps become patches for
+one matrix product.
 Arrays are [batch, *space, channel], and kernels [*window, in, out].
 """
 
@@ -21,30 +22,51 @@ from lae21.arrays import Array
 Weights = dict[str, Any]
 
 
-def default_lowering(window: int) -> str:
-    """XLA's 3-wide convolution is the faster one on a CPU too."""
-    return "matmul" if jax.default_backend() == "cpu" and window != 3 else "native"
+def default_lowering() -> str:
+    return "cpu" if jax.default_backend() == "cpu" else "native"
 
 
 def convolve(x: jax.Array, kernel: jax.Array, stride: int, lowering: str) -> jax.Array:
     """The unpadded convolution (a cross-correlation, as in all deep learning)."""
     ndim, window = x.ndim - 2, kernel.shape[0]
-    if lowering == "native":
+    if lowering == "native" or window < 4:
         space = "XYZ"[:ndim]
         layout = (f"N{space}C", f"{space}IO", f"N{space}C")
         return lax.conv_general_dilated(x, kernel, (stride,) * ndim, "VALID", None, None, layout)
+    if stride == 2 and x.size > kernel.size:
+        deep_kernel = _space_to_depth(jnp.moveaxis(kernel, -1, 0))
+        return convolve(_space_to_depth(x), jnp.moveaxis(deep_kernel, 0, -1), 1, lowering)
     return _product(_patches(x, window, stride), kernel.reshape(-1, kernel.shape[-1]))
 
 
-def convolve_transposed(x: jax.Array, kernel: jax.Array, lowering: str) -> jax.Array:
-    """The adjoint of a 4-wide, stride-2 `convolve`, n → 2n + 2. `kernel` is [in, *window, out]."""
-    shape = (len(x), *(2 * n + 2 for n in x.shape[1:-1]), kernel.shape[-1])
-    result = jax.ShapeDtypeStruct(shape, x.dtype)
+def convolve_up(x: jax.Array, kernel: jax.Array, wrap: bool, lowering: str) -> jax.Array:
+    """The adjoint of a padded 4-wide, stride-2 `convolve`. `kernel` is [in, *window, out]."""
+    space = tuple(range(1, x.ndim - 1))
+    result = (len(x), *(2 * n for n in x.shape[1:-1]), kernel.shape[-1])
     if lowering == "native":
-        forward = jnp.moveaxis(kernel, 0, -1)
-        return jax.linear_transpose(lambda y: convolve(y, forward, 2, lowering), result)(x)[0]
-    spread = _product(x, kernel.reshape(len(kernel), -1))
-    return jax.linear_transpose(lambda y: _patches(y, 4, 2), result)(spread)[0]
+        down = jnp.moveaxis(kernel, 0, -1)
+        return _adjoint(lambda y: convolve(_padded(y, wrap), down, 2, lowering), result, x)
+    if 4 * x.size < kernel.size:
+        spread = _product(x, kernel.reshape(len(kernel), -1))
+        return _adjoint(lambda y: _patches(_padded(y, wrap), 4, 2), result, spread)
+    deep_kernel = jnp.moveaxis(jnp.flip(_space_to_depth(kernel), space), 0, -2)
+    deep = convolve(_padded(x, wrap), deep_kernel, 1, lowering)
+    whole = _adjoint(_space_to_depth, (len(x), *(n + 2 for n in result[1:-1]), result[-1]), deep)
+    return whole[:, *(slice(1, -1) for _ in space)]
+
+
+def _adjoint(
+    linear: Callable[[jax.Array], jax.Array], shape: tuple[int, ...], y: jax.Array
+) -> jax.Array:
+    return jax.linear_transpose(linear, jax.ShapeDtypeStruct(shape, y.dtype))(y)[0]
+
+
+def _space_to_depth(x: jax.Array) -> jax.Array:
+    """Each block of 2 × 2 (× 2) cells becomes the channels of one."""
+    ndim, blocks = x.ndim - 2, [n // 2 for n in x.shape[1:-1]]
+    x = x.reshape(len(x), *itertools.chain(*((n, 2) for n in blocks)), -1)
+    x = x.transpose(0, *range(1, 2 * ndim, 2), *range(2, 2 * ndim + 1, 2), 2 * ndim + 1)
+    return x.reshape(len(x), *blocks, -1)
 
 
 def _product(x: jax.Array, matrix: jax.Array) -> jax.Array:
@@ -54,11 +76,11 @@ def _product(x: jax.Array, matrix: jax.Array) -> jax.Array:
 def _patches(x: jax.Array, window: int, stride: int) -> jax.Array:
     """Each output pixel's window, flattened in the kernel's own order so that no weight moves."""
     blocks = [n // stride for n in x.shape[1:-1]]
-    # Space to depth: a reshape splits each axis into blocks and the places within a block.
+    # A reshape splits each axis into blocks and the places within a block.
     x = x.reshape(len(x), *itertools.chain(*((n, stride) for n in blocks[:-1])), blocks[-1], -1)
     taps = window // stride
-    spans = [[slice(i, n - taps + 1 + i) for i in range(taps)] for n in blocks]
-    choices = [list(itertools.product(span, range(stride))) for span in spans[:-1]]
+    spans: list[Any] = [[slice(i, n - taps + 1 + i) for i in range(taps)] for n in blocks]
+    choices: list[Any] = [list(itertools.product(span, range(stride))) for span in spans[:-1]]
     return jnp.concatenate(
         [
             x[:, *itertools.chain(*rows), column]
@@ -90,23 +112,17 @@ class Conv(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
-        ndim, lowering = x.ndim - 2, self.lowering or default_lowering(self.window)
+        ndim, lowering = x.ndim - 2, self.lowering or default_lowering()
         window, channels = (self.window,) * ndim, x.shape[-1:]
         shape = (*(channels + window if self.up else window + channels), self.features)
         kernel = self.param("kernel", nn.initializers.zeros, shape).astype(x.dtype)
         if self.up:
-            y = _cropped(convolve_transposed(x, kernel, lowering), self.wrap)
+            y = convolve_up(x, kernel, self.wrap, lowering)
         else:
             y = convolve(_padded(x, self.wrap), kernel, self.stride, lowering)
         if self.bias:
             y += self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
         return y
-
-
-def _cropped(y: jax.Array, wrap: bool) -> jax.Array:
-    """The adjoint of `_padded`."""
-    inner = jax.ShapeDtypeStruct((len(y), *(n - 2 for n in y.shape[1:-1]), y.shape[-1]), y.dtype)
-    return jax.linear_transpose(lambda x: _padded(x, wrap), inner)(y)[0]
 
 
 class InstanceNorm(nn.Module):

@@ -1,7 +1,6 @@
 """The posterior: a network that gives each pixel a distribution. Its mean is the template."""
 
 import itertools
-import os
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -22,10 +21,9 @@ from lae21.maps.dataset import Domain, Survey, take
 from lae21.seeds import generator
 from lae21.settings.posterior import Posterior
 
-X = lambda n, d: float(os.environ.get(n, d))
 Settings = Posterior
 VALIDATIONS = 8
-# The step uses no more maps than this to follow its progress, or to fit the draws.
+# The most validation maps that follow the training's progress, and that fit the draws.
 WATCHED_MAPS, COPULA_MAPS = 96, 400
 
 
@@ -170,10 +168,8 @@ def _scalings(fit: Fit, shape: tuple[int, ...], domain: Domain) -> dict[str, Any
 def _features(channels: jax.Array, coverage: jax.Array, scalings: dict[str, Any]) -> jax.Array:
     """The channels, the unobserved share of each pixel, and the Wiener map."""
     contrast = channels[..., 0] - scalings["mean_count"] * coverage
-    linear = filters.filtered(contrast, scalings["response"], jnp) * X("WI", 1)
-    return jnp.concatenate(
-        [X("G", 2) * channels, jnp.stack([1 - coverage, 2 * linear], -1)], axis=-1
-    )
+    linear = filters.filtered(contrast, scalings["response"], jnp)
+    return jnp.concatenate([2 * channels, jnp.stack([1 - coverage, 2 * linear], -1)], axis=-1)
 
 
 def _random_coverage(key: jax.Array, shape: tuple[int, ...], share: float) -> jax.Array:
@@ -198,7 +194,7 @@ def _learner(
     inputs = data.shape[-1] - (2 if settings.bins else 1)
     steps = settings.epochs * max(len(data) // settings.batch, 1)
     schedule = optax.warmup_cosine_decay_schedule(0, settings.learning_rate, steps // 20, steps + 1)
-    adam = optax.adamw(schedule, b2=0.98, weight_decay=X("WD", 0.05))
+    adam = optax.adamw(schedule, b2=0.98, weight_decay=0.05)
     rng = generator(lesson.seed, "weights")
 
     def draw(path: str, size: tuple[int, ...]) -> Array:
@@ -237,7 +233,7 @@ def _learner(
             surprise = -jnp.sum(
                 log_chances * (batch[..., -1:] == jnp.arange(settings.bins)), -1
             ).mean()
-            return error + X("CE", 0.5) * surprise, {"error": error, "cross_entropy": surprise}
+            return error + surprise / 2, {"error": error, "cross_entropy": surprise}
 
         gradient, losses = jax.grad(loss, has_aux=True)(state["weights"])
         change, moments = adam.update(gradient, state["adam"], state["weights"])

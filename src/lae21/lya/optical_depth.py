@@ -141,7 +141,8 @@ def _add_cell(
     high = max(high, low + step)  # At a caustic all of a cell's gas moves alike.
     first = last = 0
     if len(offsets) and offsets[0] + low < core:
-        first, last = np.searchsorted(offsets, -core - high), np.searchsorted(offsets, core - low)
+        first = int(np.searchsorted(offsets, -core - high))
+        last = int(np.searchsorted(offsets, core - low))
     _add_wing(tau[:first], offsets[:first], low, high, column, line)
     _add_wing(tau[last:], offsets[last:], low, high, column, line)
     for i in range(first, last):

@@ -78,7 +78,8 @@ def observed_per_mpc3(observed: Observed, limit_erg_s: Array | float) -> Array:
     """The Schechter function's integral above each limit."""
     steps = np.linspace(0, 12, 2401)
     x = np.multiply.outer(np.divide(limit_erg_s, observed.l_star_erg_s), np.exp(steps))
-    return observed.phi_star_per_mpc3 * np.trapezoid(x ** (observed.alpha + 1) * np.exp(-x), steps)
+    integral = np.trapezoid(x ** (observed.alpha + 1) * np.exp(-x), steps)
+    return np.asarray(observed.phi_star_per_mpc3 * integral)
 
 
 def fit_f_alpha(luminosity_e42: Array, volume_mpc3: float, observed: Observed) -> float:

@@ -9,6 +9,20 @@ from lae21.arrays import Array
 from lae21.errors import InputError
 from lae21.maps.spectra import Bins, standard_edges
 
+# ⟨w²⟩² / ⟨w⁴⟩ of the taper: the share of a cube's modes that stay independent.
+TAPER_EFFICIENCY = 18 / 35
+
+
+def tapered(cubes: Array) -> Array:
+    """Cubes less their mean along the line of sight, under a Hann window that keeps their power.
+
+    A survey's two faces do not match. Untapered, that step would carry the large scales, which
+    foregrounds hide, to every k∥, where they would pass for signal outside the wedge.
+    """
+    layers = cubes.shape[-1]
+    window = np.sqrt(8 / 3) * np.sin(np.pi * (np.arange(layers) + 0.5) / layers) ** 2
+    return (cubes - cubes.mean(axis=-1, keepdims=True)) * window.astype(cubes.dtype)
+
 
 class Cylinders(Bins):
     """Results have one flat axis of bins, as for any `Bins`; `grid` unfolds it."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lae21.arrays import Array
-from lae21.maps.cylinders import Cylinders
+from lae21.maps.cylinders import Cylinders, tapered
 from lae21.maps.dataset import Domain, Maps
 from lae21.maps.spectra import correlation
 from lae21.maps.statistics import Estimate, estimate, groups_of, pearson, power_mismatch, shells_of
@@ -15,11 +15,10 @@ EXAMPLES = 3
 
 @dataclass(frozen=True)
 class Cylindrical:
-    """Mean spectra of volumes, as [k⊥, k∥]."""
+    """Mean spectra of volumes, as [spectrum, k⊥, k∥]: the target's, the template's, and the cross."""
 
-    target: Array
-    template: Array
-    cross: Array
+    plain: Array
+    tapered: Array
 
 
 @dataclass(frozen=True)
@@ -71,5 +70,8 @@ class Scorer:
 
 
 def cylindrical(volumes: Array, truth: Array, bins: Cylinders) -> Cylindrical:
-    a, b = bins.transform(truth), bins.transform(volumes)
-    return Cylindrical(*(bins.grid(bins.cross(*pair).mean(0)) for pair in ((a, a), (b, b), (a, b))))
+    def spectra(*stacks: Array) -> Array:
+        a, b = map(bins.transform, stacks)
+        return bins.grid(np.array([bins.cross(*p).mean(0) for p in ((a, a), (b, b), (a, b))]))
+
+    return Cylindrical(spectra(truth, volumes), spectra(tapered(truth), tapered(volumes)))

@@ -28,7 +28,7 @@ def cross_power(results: Maps) -> Figure:
     figure, pairs = _pairs(results)
     for (left, right), methods in zip(pairs, results.values(), strict=True):
         for method, result in methods.items():
-            k, style = result.signal.k_per_mpc, _style(method)
+            k, style = result.signal.k_per_mpc, method_style(method)
             left.plot(k, _per_log_k(k, result.signal.cross_mk2_mpc2), "o-", ms=3, **style)
             left.plot(k, _per_log_k(k, result.sigma_cross_mk2_mpc2), "--", color=style["color"])
             right.plot(k, result.snr_cumulative, "o-", ms=3, **style)
@@ -78,14 +78,14 @@ def auto_spectrum(results: Maps) -> Figure:
     for axes, (dataset, methods) in zip(every, results.items(), strict=True):
         best = methods[_best(methods)]
         k, truth = best.signal.k_per_mpc, best.signal.target_mk2_mpc2
-        axes.plot(k, _per_log_k(k, truth), **_style("truth"))
+        axes.plot(k, _per_log_k(k, truth), **method_style("truth"))
         low = np.maximum(truth - best.paper_error_mk2_mpc2, truth * 1e-6)
         high = _per_log_k(k, truth + best.paper_error_mk2_mpc2)
         axes.fill_between(
             k, _per_log_k(k, low), high, color="0.9", label="the paper's 1σ, best method"
         )
         for place, (method, result) in enumerate(methods.items()):
-            found, style = result.recovered, _style(method)
+            found, style = result.recovered, method_style(method)
             shifted = k * 1.04 ** (place - (len(methods) - 1) / 2)
             power = _per_log_k(k, np.where(found.detected, found.power, np.nan))
             axes.errorbar(shifted, power, _per_log_k(k, found.error), fmt="o", ms=3, **style)
@@ -120,7 +120,7 @@ def snr_against_hours(results: Mapping[str, Mapping[str, MapForecast | VolumeFor
         for method, result in methods.items():
             if isinstance(result, MapForecast):
                 hours = result.scans.hours
-                axes.plot(hours, _positive(result.scans.snr_by_hours), **_style(method))
+                axes.plot(hours, _positive(result.scans.snr_by_hours), **method_style(method))
             else:
                 hours = result.hours
                 snr = {wedge: _positive(cut.snr_by_hours) for wedge, cut in result.cuts.items()}
@@ -153,20 +153,20 @@ def snr_against_redshift_error(results: Mapping[float, Volumes]) -> Figure:
 
 
 def wedge_plane(results: Volumes) -> Figure:
-    """r(k⊥, k∥) of each method, and where the best one's S/N lies before any cut."""
+    """r(k⊥, k∥) of each method, and where the best one's S/N lies after the chosen cut."""
     columns = 1 + max(len(methods) for methods in results.values())
     figure, every = panels(columns * len(results), columns, share=False)
     for row, (dataset, methods) in enumerate(results.items()):
         *correlations, last = every[row * columns : (row + 1) * columns]
         for axes, (method, result) in zip(correlations, methods.items(), strict=False):
-            _plane(axes, result, np.abs(result.signal.r), "|r|", vmax=1)
+            _plane(axes, result, np.abs(result.r), "|r|", vmax=1)
             axes.set_title(f"{dataset}: {method_style(method)['label']}", fontsize=10)
         for unused in correlations[len(methods) :]:
             unused.remove()
         best = _best(methods)
-        uncut = methods[best].cuts["none"]
-        snr = np.sqrt(np.maximum(uncut.snr2_per_bin, 0))
-        measured = np.where(np.isfinite(uncut.sigma_cross_mk2_mpc3), snr, np.nan)
+        cut = methods[best].chosen
+        snr = np.sqrt(np.maximum(cut.snr2_per_bin, 0))
+        measured = np.where(np.isfinite(cut.sigma_cross_mk2_mpc3), snr, np.nan)
         _plane(last, methods[best], measured, "S/N per bin", vmax=snr.max() or 1)
         last.set_title(f"{method_style(best)['label']}, {methods[best].instrument}", fontsize=10)
     return with_legend(figure)
@@ -186,7 +186,7 @@ def _plane(axes: Axes, result: VolumeForecast, values: Array, label: str, vmax: 
 
 
 def _cuts(axes: Axes, method: str, x: Array, snr: Mapping[str, Array], marker: str = "") -> None:
-    style = _style(method)
+    style = method_style(method)
     axes.plot([], [], **style)
     for wedge, values in snr.items():
         line = WEDGE_STYLES[wedge]["linestyle"]
@@ -200,10 +200,6 @@ def _pairs(results: Maps) -> tuple[Figure, list[tuple[Axes, Axes]]]:
         for panel in axes[2 * index : 2 * index + 2]:
             panel.set_title(dataset, fontsize=10)
     return figure, list(zip(axes[::2], axes[1::2], strict=True))
-
-
-def _style(method: str) -> dict[str, Any]:
-    return dict(method_style(method))
 
 
 def _best(methods: Mapping[str, MapForecast | VolumeForecast]) -> str:

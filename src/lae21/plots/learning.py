@@ -1,5 +1,7 @@
 """How training went, and whether the posterior's errors hold."""
 
+from typing import Any
+
 from matplotlib.figure import Figure
 
 from lae21.learn.results import Results
@@ -64,7 +66,7 @@ def reliability(scores: list[Results]) -> Figure:
     return with_legend(figure)
 
 
-def _style(results: Results, scores: list[Results]) -> dict[str, str]:
+def _style(results: Results, scores: list[Results]) -> dict[str, Any]:
     models = list(dict.fromkeys(other.model for other in scores))
     colour = PALETTE[models.index(results.model) % len(PALETTE)]
     return {"color": colour, "ls": "--" if results.survey == "ud" else "-", "label": results.name}

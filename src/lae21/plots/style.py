@@ -32,7 +32,7 @@ METHOD_LABELS = {
 }
 
 
-def method_style(method: str) -> dict[str, str]:
+def method_style(method: str) -> dict[str, Any]:
     """The keywords that draw a method alike in every figure."""
     return {
         "color": METHOD_COLOURS.get(method, PALETTE[-1]),

@@ -23,10 +23,10 @@ class Search(Section):
 
     model: str = setting("Sl2", "The model that is searched on.")
     survey: Literal["deep", "ud"] = setting("deep", "Its survey.")
-    random_sets: int = setting(12, "Round 1: sets drawn from the ranges.", ge=1, le=500)
-    refine_from: int = setting(4, "The best of those, whose span gives the next ranges.", ge=1)
-    refined_sets: int = setting(6, "Round 2: sets drawn from that span.", ge=1, le=500)
-    finalists: int = setting(3, "Round 3: the best sets of both rounds…", ge=1, le=20)
+    random_sets: int = setting(8, "Round 1: sets drawn from the ranges.", ge=1, le=500)
+    refine_from: int = setting(3, "The best of those, whose span gives the next ranges.", ge=1)
+    refined_sets: int = setting(4, "Round 2: sets drawn from that span.", ge=1, le=500)
+    finalists: int = setting(2, "Round 3: the best sets of both rounds…", ge=1, le=20)
     validation_sets: int = setting(2, "…and the validation sets that each meets.", ge=1, le=20)
     rank_by: Literal["matched_r", "r"] = setting(
         "matched_r",
@@ -36,12 +36,12 @@ class Search(Section):
     use_winner: bool = setting(
         False, "Train every pix2pix with the winner. `overrides` still hold."
     )
-    l1_weight: tuple[float, float] = setting((3.0, 100.0), "Log-uniform.")
+    l1_weight: tuple[float, float] = setting((5.0, 100.0), "Log-uniform.")
     levels: tuple[int, int] = setting((4, 6), "Uniform.")
     generator_filters: tuple[int, int] = setting((8, 16), "Log-uniform, in steps of 4.")
     discriminator_filters: tuple[int, int] = setting((8, 16), "Log-uniform, in steps of 4.")
     batch: tuple[int, int] = setting((2, 8), "Log-uniform, in powers of 2.")
-    learning_rate: tuple[float, float] = setting((2e-4, 2e-3), "Log-uniform.")
+    learning_rate: tuple[float, float] = setting((3e-4, 2e-3), "Log-uniform.")
     beta_1: tuple[float, float] = setting((0.3, 0.8), "Uniform.")
 
     def __post_init__(self) -> None:

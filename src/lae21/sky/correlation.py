@@ -13,7 +13,7 @@ from lae21.forecast.detection import mode_weights, ratio
 from lae21.forecast.measure import Fit, Measurement, measure_cross, rank_templates
 from lae21.forecast.mocks import Contamination
 from lae21.forecast.recovery import Recovered
-from lae21.maps.cylinders import Cylinders
+from lae21.maps.cylinders import TAPER_EFFICIENCY, Cylinders, tapered
 from lae21.maps.dataset import Domain
 from lae21.maps.spectra import Shells, standard_edges
 from lae21.settings.forecast import Forecast
@@ -77,7 +77,8 @@ class _Windows:
     @property
     def inflation(self) -> float:
         """The factor on its error once that is divided out."""
-        return float(np.mean((self.image * self.template) ** 2)) ** 0.5 / self.overlap
+        band = TAPER_EFFICIENCY if self.image.ndim == 3 else 1
+        return float(np.mean((self.image * self.template) ** 2) / band) ** 0.5 / self.overlap
 
 
 def cross_correlate(
@@ -199,10 +200,11 @@ def _windows(observed: Array, shared: Array) -> _Windows:
 
 
 def _windowed(values: Array, window: Array) -> Array:
-    """Each layer loses its mean, which no interferometer measures."""
+    """Each layer loses its mean, which no interferometer measures. A cube's band is tapered."""
     values = np.nan_to_num(values)
     mean = ratio(np.sum(values * window, axis=(0, 1)), window.sum(axis=(0, 1)), 0)
-    return (values - mean) * window
+    windowed = (values - mean) * window
+    return tapered(windowed) if windowed.ndim == 3 else windowed
 
 
 def _sides(shape: tuple[int, ...], domain: Domain) -> tuple[float, ...]:

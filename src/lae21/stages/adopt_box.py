@@ -19,9 +19,7 @@ def adopt_box(
     # The snapshot takes its real name only once it is complete.
     bare = out.with_name(f".bare-{out.name}")
     try:
-        summary = import_box(
-            box=box, snapshot_path=bare, ionization_path=ionization
-        )
+        summary = import_box(box=box, snapshot_path=bare, ionization_path=ionization)
         snapshot = completion.with_small_halos(products.load(bare, Snapshot), min_mass_msun)
         products.save(out, completion.with_velocities(snapshot), box)
     finally:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from lae21.arrays import Array
 from lae21.cosmos.cosmology import LIGHT_KMS
 from lae21.forecast.instrument import Coverages
 from lae21.forecast.maps import MapForecast, MapSignal, forecast_map
@@ -13,7 +14,7 @@ from lae21.forecast.outlook import MapOutlook, VolumeOutlook
 from lae21.forecast.volumes import VolumeForecast, VolumeSignal, forecast_volume
 from lae21.formats import products
 from lae21.learn.results import Results
-from lae21.maps.cylinders import Cylinders
+from lae21.maps.cylinders import TAPER_EFFICIENCY, Cylinders
 from lae21.settings.forecast import Forecast
 
 
@@ -64,19 +65,18 @@ def _volumes(
     domain = results.domain
     bins = Cylinders(domain.shape, domain.sides_mpc)
     modes = bins.grid(bins.modes) * results.sizes["test"].originals
+
+    def signal(spectra: Array, modes: Array) -> VolumeSignal:
+        target, template, cross = spectra
+        edges = bins.perp_edges, bins.parallel_edges
+        return VolumeSignal(*edges, target, template, cross, modes, domain.box_mpc)
+
     return {
         method: forecast_volume(
-            VolumeSignal(
-                bins.perp_edges,
-                bins.parallel_edges,
-                s.target,
-                s.template,
-                s.cross,
-                modes,
-                domain.box_mpc,
-            ),
+            signal(found.plain, modes),
             observation,
             domain.depth_mpc,
+            tapered=signal(found.tapered, TAPER_EFFICIENCY * modes),
         )
-        for method, s in results.cylinders[error].items()
+        for method, found in results.cylinders[error].items()
     }

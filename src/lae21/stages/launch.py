@@ -1,4 +1,4 @@
-"""Run one stage as a job: python -P launch.py JOB FILES [--threads N] [--gpu 1] [--log FILE].
+"""Run one stage as a job: python -P launch.py FILES JOB [--threads N] [--gpu 1] [--log FILE].
 
 JOB is JSON with the stage's name, the digest of its code and its settings; FILES is JSON with its
 paths. This file runs as a script, so that any environment can serve the lae21 that it belongs to.
@@ -69,8 +69,8 @@ def _import_own_package() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", type=json.loads)
     parser.add_argument("files", type=json.loads)
+    parser.add_argument("job", type=json.loads)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--gpu", type=int, default=0)
     parser.add_argument("--ranks", type=int, help="of an MPI job, which checks them")

@@ -29,7 +29,7 @@ def trial(
     out: Path | None = None,
 ) -> None:
     planned = products.load(plan, Plan).trials[index]
-    chosen = settings | planned.values
+    chosen: dict[str, Any] = settings | planned.values
 
     def make(checkpoint: Path, full_stamp: str) -> Trial:
         require_device()

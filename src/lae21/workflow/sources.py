@@ -4,8 +4,14 @@ import ast
 import hashlib
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
+
+
+def described(stage: str, settings: dict[str, Any], *modules: str) -> dict[str, Any]:
+    """All that a job's result depends on, besides its input files."""
+    return {"stage": stage, "code": digest(f"stages.{stage}", *modules), "settings": settings}
 
 
 @cache

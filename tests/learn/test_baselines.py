@@ -1,0 +1,90 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from lae21.learn import bubbles, census, wiener
+from lae21.learn.fitting import fit_network, judge
+from lae21.maps.dataset import Survey, take
+
+
+def test_the_counts_template_is_the_least_squares_line(lesson):
+    network = fit_network("lae", lesson)
+    line = np.polyfit(
+        lesson.train.survey.counts.ravel().astype(float), lesson.train.brightness_mk.ravel(), 1
+    )
+    survey = lesson.validation.survey
+    assert network.predict(survey) == pytest.approx(np.polyval(line, survey.counts), abs=1e-3)
+
+
+def test_the_wiener_filter_finds_the_analytic_gain(lesson):
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=(192, 32, 32)).astype("f4")
+    noisy = signal + rng.normal(0, 2, signal.shape).astype("f4")
+    maps = dataclasses.replace(lesson.train, survey=Survey(noisy, noisy), brightness_mk=signal)
+    fit = wiener.fit(dataclasses.replace(lesson, train=maps))
+    assert np.median(wiener.response(fit, (32, 32), lesson.domain)) == pytest.approx(
+        1 / 5, rel=0.05
+    )
+
+
+def test_wiener_beats_the_counts_and_does_not_take_holes_for_voids(lesson):
+    network, maps = fit_network("wiener", lesson), lesson.validation
+    assert network.skill.r > fit_network("lae", lesson).skill.r + 0.2
+    coverage = np.ones_like(maps.survey.counts)
+    coverage[:, 8:16] = 0
+    holed = Survey(maps.survey.counts * coverage, maps.survey.luminosity_e42 * coverage)
+
+    def bias(survey):
+        return (network.predict(survey) - network.predict(maps.survey))[:, 16:18].mean()
+
+    assert abs(bias(dataclasses.replace(holed, coverage=coverage))) < 0.15 < 0.5 < bias(holed)
+
+
+def test_bubbles_recover_their_own_radius(lesson):
+    sparse = take(lesson.validation, slice(16))
+    counts = (np.random.default_rng(0).random(sparse.survey.counts.shape) < 0.02).astype("f4")
+    x, y = np.indices((32, 32))
+    nearest = [
+        np.min(
+            [np.hypot((x - i + 16) % 32 - 16, (y - j + 16) % 32 - 16) for i, j in np.argwhere(one)],
+            0,
+        )
+        for one in counts
+    ]
+    maps = dataclasses.replace(
+        sparse, survey=Survey(counts, counts), neutral_fraction=1.0 * (5 * np.array(nearest) > 17)
+    )
+    fit = bubbles.fit(dataclasses.replace(lesson, target="neutral_fraction", validation=maps))
+    # No two pixels are between 15.9 and 18 Mpc apart.
+    assert set(fit.constants.values()) <= {16.0, 17.0, 18.0}
+    assert np.array_equal(bubbles.predict(fit, maps.survey, lesson.domain), maps.neutral_fraction)
+
+
+def test_constant_predictions_are_a_collapse(lesson):
+    truth = lesson.validation.brightness_mk
+    assert judge(np.zeros_like(truth), lesson).collapsed
+    assert judge(1e-4 * truth, lesson).collapsed
+    assert not judge(0.1 * truth, lesson).collapsed
+
+
+def test_the_census_reads_clustering_when_the_count_says_nothing(lesson):
+    def maps(seed):
+        rng, base = np.random.default_rng(seed), lesson.train
+        x_hi, density = (
+            np.repeat(rng.uniform(*span, 48), 4)[:, None, None]
+            for span in ((0.05, 0.5), (0.2, 0.8))
+        )
+        patches = np.kron(rng.random((192, 8, 8)), np.ones((4, 4))) < x_hi
+        counts = rng.poisson(density * ~patches).astype("f4")
+        return dataclasses.replace(
+            base,
+            survey=Survey(counts, 6 * counts),
+            neutral_fraction=1.0 * patches,
+            box=base.state % 6,
+        )
+
+    score = census.score_census(census.fit_census([maps(0)], lesson.domain), maps(1), lesson.domain)
+    assert np.all(score.width < 0.5 * score.prior_width)
+    assert np.all(score.rms_error < 0.6 * score.rms_error_of_count_alone)
+    assert score.covered_68[0] == pytest.approx(0.68, abs=0.12)

@@ -1,0 +1,118 @@
+"""Real runs of the workflow, each in a folder whose path has a space."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+# `tiny`, cut down to one box with the paper's split, one model and one kind of network.
+CUT_DOWN = {
+    "models": ["Sh2"],
+    "methods": ["pix2pix"],
+    "x_hi_maps": "none",
+    "maps": {"split": "axes"},
+    "search": {"in_report": False},
+    "forecast": {"compare_with": []},
+}
+
+
+@dataclass
+class Workflow:
+    folder: Path
+    changes: dict
+
+    @property
+    def results(self):
+        return self.folder / "results"
+
+    def command(self, *arguments, settings=None, snakefile=ROOT / "Snakefile"):
+        files = [ROOT / "config/tiny.yaml"]
+        for name, content in (("base", self.changes), ("extra", settings)):
+            if content:
+                files.append(self.folder / f"{name}.yaml")
+                files[-1].write_text(yaml.safe_dump(content))
+        where = ["--snakefile", snakefile, "--directory", self.folder]
+        return [
+            sys.executable,
+            "-m",
+            "snakemake",
+            *map(str, [*arguments, *where, "--configfile", *files]),
+        ]
+
+    def start(self, *arguments, environment=None, **options):
+        command = self.command(*arguments, "--cores", 2, "--scheduler", "greedy", **options)
+        inherited = {k: v for k, v in os.environ.items() if k != "SNAKEMAKE_PROFILE"}
+        inherited["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{inherited['PATH']}"
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(
+            command, env=inherited | (environment or {}), start_new_session=True, **output
+        )
+
+    def run(self, *arguments, succeeds=True, **options):
+        process = self.start(*arguments, **options)
+        output = process.communicate()[0]
+        assert (process.returncode == 0) == succeeds, output[-6000:]
+        return output
+
+    def planned(self, *arguments, **options):
+        """The rule that would make each output, by its path under results/."""
+        jobs = re.findall(
+            r"^(?:local)?rule (\w+):\n(?: .*\n)*?    output: (.*)",
+            self.run(*arguments, "-n", **options),
+            re.M,
+        )
+        return {
+            path.removeprefix("results/"): rule
+            for rule, paths in jobs
+            for path in paths.split(", ")
+        }
+
+    def copy(self, folder):
+        shutil.copytree(self.folder, folder / "a copy")
+        return Workflow(folder / "a copy", self.changes)
+
+
+def _empty(factory, changes):
+    folder = factory.mktemp("run") / "my run"
+    folder.mkdir()
+    return Workflow(folder, changes)
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    workflow = _empty(tmp_path_factory, {})
+    workflow.run()
+    workflow.run("volumes", settings={"models": ["H2", "Sh3"], "surveys": ["ud"]})
+    return workflow
+
+
+@pytest.fixture
+def unbuilt(tmp_path_factory):
+    return _empty(tmp_path_factory, CUT_DOWN)
+
+
+@pytest.fixture(scope="session")
+def with_datasets(tmp_path_factory):
+    workflow = _empty(tmp_path_factory, CUT_DOWN)
+    workflow.run("datasets")
+    return workflow
+
+
+@pytest.fixture(scope="session")
+def with_networks(with_datasets, tmp_path_factory):
+    """Trained without MPI."""
+    workflow = with_datasets.copy(tmp_path_factory.mktemp("run"))
+    workflow.run("networks")
+    return workflow

@@ -1,0 +1,78 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from lae21.formats import products
+from lae21.learn.estimator import Network
+from lae21.maps.dataset import SPLITS, Dataset
+from lae21.maps.statistics import pearson
+
+MODELS = ("H1", "H2", "H3", "Sl2", "Sl3", "Sh2", "Sh3")
+DATASETS = [f"{model}-{survey}" for model in MODELS for survey in ("deep", "ud")]
+BINS = {"1": (0, 0.1), "2": (0.1, 0.3), "3": (0.3, 0.5)}
+
+
+@pytest.fixture(scope="module")
+def summary(tiny):
+    return json.loads((tiny.results / "summary.json").read_text())
+
+
+def test_all_14_datasets_are_trained_and_forecast(summary):
+    assert list(summary["models"]) == DATASETS
+    for name, model in summary["models"].items():
+        low, high = BINS[name.split("-")[0][-1]]
+        assert low < model["mean_x_hi"] < high
+        assert model["methods"]["wiener"]["r"] > model["methods"]["lae"]["r"] > 0
+        for method in ("lae", "wiener", "pix2pix", "posterior", "all-models"):
+            found = model["methods"][method]
+            assert found["r_err"] >= 0 and len(found["k"]) == len(found["r_k"])
+            assert 0 <= found["snr"] <= found["instruments"]["ska-low"]["snr"]
+    for model in MODELS:
+        assert (
+            summary["models"][f"{model}-ud"]["n_lae"]
+            > 2 * summary["models"][f"{model}-deep"]["n_lae"]
+        )
+    assert summary["models"]["Sl2-deep"]["n_lae"] == pytest.approx(160, rel=0.25)
+    assert 1e5 < summary["noise"]["power"][0] < 1e6
+
+
+def test_the_report_holds_the_papers_12_figures_and_4_tables(tiny):
+    report = (tiny.results / "report.html").read_text(encoding="utf-8")
+    for name in (f"fig{n}" for n in range(1, 13)):
+        assert (tiny.results / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert f'id="{name}"' in report
+    for name, rows in (("table1", 14), ("table2", 14), ("table3", 1), ("table4", 5)):
+        with (tiny.results / f"tables/{name}.csv").open() as stream:
+            assert len(list(csv.DictReader(stream))) == rows
+        assert f'id="{name}"' in report
+
+
+def test_the_summary_follows_from_the_stored_network_and_test_maps(tiny, summary):
+    test = products.load(tiny.results / "datasets/H2-ud.h5", Dataset).test
+    for method in ("wiener", "pix2pix"):
+        network = products.load(tiny.results / f"networks/H2-ud/{method}.h5", Network)
+        r = pearson(network.predict(test.survey), test.brightness_mk).mean()
+        assert r == pytest.approx(summary["models"]["H2-ud"]["methods"][method]["r"], abs=1e-4)
+
+
+def test_splits_have_separate_boxes_or_separate_axes(tiny, with_datasets):
+    data = products.load(tiny.results / "datasets/Sh2-deep.h5", Dataset)
+    boxes = [{data.boxes[i] for i in data.split(split).box} for split in SPLITS]
+    assert boxes == [{"train0"}, {"validation0"}, {"test0", "test1"}]
+    data = products.load(with_datasets.results / "datasets/Sh2-deep.h5", Dataset)
+    assert [set(data.split(split).axis) for split in SPLITS] == [{0, 1}, {0, 1}, {2}]
+    assert data.test.emitters.luminosity_e42.min() >= 4.2
+    assert np.sum(data.test.survey.counts) == len(data.test.emitters.map)
+
+
+def test_volumes(tiny):
+    summary = json.loads((tiny.results / "volumes/summary.json").read_text())
+    assert list(summary["models"]) == ["H2-ud", "Sh3-ud"]
+    methods = summary["models"]["Sh3-ud"]["methods"]
+    assert list(methods) == ["lae", "wiener", "posterior"]
+    assert methods["wiener"]["r"] > 0.2
+    by_wedge = methods["lae"]["snr_by_wedge"]
+    assert by_wedge["none"] > by_wedge["horizon"] == methods["lae"]["snr"]
+    assert 'id="wedge"' in (tiny.results / "volumes/report.html").read_text(encoding="utf-8")
