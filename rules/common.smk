@@ -1,4 +1,4 @@
-"""Checked settings, and the functions that turn a rule into a call of one stage of lae21."""
+# Checked settings, and the functions that turn a rule into a call of one stage of lae21.
 
 import dataclasses
 import json
@@ -80,12 +80,16 @@ def call(wildcards, input, output):
 
 
 def named_paths(*groups):
-    return {name: p if isinstance(p, str) else list(p) for group in groups for name, p in group.items()}
+    return {
+        name: p if isinstance(p, str) else list(p) for group in groups for name, p in group.items()
+    }
 
 
 def request(resource, need):
     """`need` is a `Needs`, or a function of the wildcards that gives one."""
-    return lambda wildcards, attempt: (need(wildcards) if callable(need) else need).requests(attempt)[resource]
+    return lambda wildcards, attempt: (need(wildcards) if callable(need) else need).requests(
+        attempt
+    )[resource]
 
 
 def memory(need):
@@ -135,7 +139,9 @@ def imported_outputs(box):
 def imported_job(box):
     # The split decides only which datasets use the box.
     settings = {"box": dataclasses.replace(S.imports[box], split="train")}
-    return lambda wildcards: as_json(described("adopt_box", settings | {"min_mass_msun": S.simulation.min_mass_msun}))
+    return lambda wildcards: as_json(
+        described("adopt_box", settings | {"min_mass_msun": S.simulation.min_mass_msun})
+    )
 
 
 def transfer_call(wildcards, input, output):
@@ -226,7 +232,10 @@ def ticket_of(item):
 def item_call(wildcards, input, output):
     # The ticket lies beside the item's place in the store.
     ticket = next(Path(path) for path in input if path.endswith(".ticket"))
-    return [*LAUNCH, as_json(named_paths(input, output) | {"stored": str(ticket.with_suffix(".h5"))})]
+    return [
+        *LAUNCH,
+        as_json(named_paths(input, output) | {"stored": str(ticket.with_suffix(".h5"))}),
+    ]
 
 
 def item_needs(w):
@@ -235,7 +244,11 @@ def item_needs(w):
 
 
 def trains_on_gpu(w):
-    return ON_GPU and w.get("method") not in ("lae", "wiener", "bubbles") and not batch_of(item_of(w).name)
+    return (
+        ON_GPU
+        and w.get("method") not in ("lae", "wiener", "bubbles")
+        and not batch_of(item_of(w).name)
+    )
 
 
 def batch_call(wildcards, input, output):
@@ -253,9 +266,17 @@ def batch_call(wildcards, input, output):
 
 def score_job(wildcards):
     task = task_of(wildcards)
-    settings = {"labels": list(scored_networks(LAYOUT, task)), "name": task.name, "target": task.target, "seed": S.seed}
+    settings = {
+        "labels": list(scored_networks(LAYOUT, task)),
+        "name": task.name,
+        "target": task.target,
+        "seed": S.seed,
+    }
     if task.kind:
-        settings |= {"spectroscopy": S.volumes.spectroscopy, "redshift_errors": S.volumes.redshift_errors}
+        settings |= {
+            "spectroscopy": S.volumes.spectroscopy,
+            "redshift_errors": S.volumes.redshift_errors,
+        }
     return as_json(described("score", settings))
 
 
@@ -278,6 +299,11 @@ def report_job(kind):
         shown = CONTENTS.shown(kind)
         captions = [(RULES_FOLDER / caption_of(e)).read_text(encoding="utf-8") for e in shown]
         recorded = {k: v for k, v in dataclasses.asdict(S).items() if k != "hardware"}
-        return {"titles": [e.title for e in shown], "captions": captions, "settings": recorded, "kind": kind}
+        return {
+            "titles": [e.title for e in shown],
+            "captions": captions,
+            "settings": recorded,
+            "kind": kind,
+        }
 
     return job("report", settings)

@@ -21,6 +21,8 @@ GAN = Pix2Pix(
     discriminator_filters=4,
     l1_weight=100,
     learning_rate=3e-3,
+    beta_1=0.5,
+    batch=4,
     epochs=4,
     keep="last",
 )

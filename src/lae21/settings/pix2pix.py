@@ -8,18 +8,18 @@ from lae21.settings.base import Section, setting
 
 @dataclass(frozen=True)
 class Pix2Pix(Section):
-    """The paper's network. The first seven settings are those that it searched."""
+    """The paper's network. It searched the first seven settings, whose defaults won lae21's search."""
 
-    l1_weight: float = setting(10.0, "λ, the weight of the L1 term.", ge=0)
-    levels: int = setting(5, "N_d, the times that the generator halves a map.", ge=2, le=10)
+    l1_weight: float = setting(7.2, "λ, the weight of the L1 term.", ge=0)
+    levels: int = setting(4, "N_d, the times that the generator halves a map.", ge=2, le=10)
     generator_filters: int = setting(12, "f_g, filters of its first layer.", ge=1, le=512)
-    discriminator_filters: int = setting(12, "f_d, the same for the discriminator.", ge=1, le=512)
-    batch: int = setting(4, "Maps per step.", ge=1, le=1024)
-    learning_rate: float = setting(5e-4, "Adam's rate.", gt=0, le=1)
-    beta_1: float = setting(0.5, "Adam's momentum.", ge=0, lt=1)
+    discriminator_filters: int = setting(16, "f_d, the same for the discriminator.", ge=1, le=512)
+    batch: int = setting(2, "Maps per step.", ge=1, le=1024)
+    learning_rate: float = setting(1.9e-3, "Adam's rate.", gt=0, le=1)
+    beta_1: float = setting(0.73, "Adam's momentum.", ge=0, lt=1)
     beta_2: float = setting(0.999, "Adam's second momentum.", ge=0, lt=1)
     dropout: float = setting(0.5, "Dropout in the three innermost decoder layers.", ge=0, lt=1)
-    epochs: int = setting(12, "Passes over the training maps.", ge=1)
+    epochs: int = setting(20, "Passes over the training maps.", ge=1)
     keep: Literal["best", "last"] = setting(
         "best",
         "`best` keeps the epoch with the highest validation r among those whose power spectrum "
