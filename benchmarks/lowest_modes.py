@@ -22,7 +22,8 @@ print(f"{whole.signal.box_mpc:g} Mpc: S/N with all modes, and with those of a 16
 for name, coverage in products.load(results / "instruments.h5", Coverages).instruments.items():
     observation = Observation(coverage, whole.settings, whole.redshift)
     full, cut = (
-        forecast_map(replace(whole.signal, box_mpc=side), observation) for side in (whole.signal.box_mpc, 160.0)
+        forecast_map(replace(whole.signal, box_mpc=side), observation)
+        for side in (whole.signal.box_mpc, 160.0)
     )
     print(
         f"{name}: {full.snr:.2f}, {cut.snr:.2f} ({100 * (1 - cut.snr / full.snr):.0f}% lost); "

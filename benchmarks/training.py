@@ -33,7 +33,9 @@ def step_ms(settings, pixels, dtype, lowering=None):
     from lae21.learn import pix2pix, training
 
     state, step = pix2pix.adversaries(settings, (pixels, pixels), 0, dtype, lowering)
-    data = jax.device_put(np.random.default_rng(0).uniform(-1, 1, (16, pixels, pixels, 2)).astype("f4"))
+    data = jax.device_put(
+        np.random.default_rng(0).uniform(-1, 1, (16, pixels, pixels, 2)).astype("f4")
+    )
     state, step, times = jax.device_put(state), training.jitted(step), []
     while len(times) < 4 or sum(times[1:]) < 1:
         began = time.perf_counter()
@@ -71,9 +73,17 @@ def check_on_cpu(mixed_precision):
     with tempfile.TemporaryDirectory() as folder:
         products.save(Path(folder, "network.h5"), network)
         products.save(Path(folder, "survey.h5"), lesson.validation.survey)
-        subprocess.run([sys.executable, "-c", ON_CPU, folder], env=os.environ | {"JAX_PLATFORMS": "cpu"}, check=True)
-        gap = np.abs(np.load(Path(folder, "cpu.npy")) - network.predict(lesson.validation.survey)).max()
-    print(f"mixed precision {mixed_precision}: r = {network.skill.r:.3f}; a CPU differs by {gap:.1e} mK")
+        subprocess.run(
+            [sys.executable, "-c", ON_CPU, folder],
+            env=os.environ | {"JAX_PLATFORMS": "cpu"},
+            check=True,
+        )
+        gap = np.abs(
+            np.load(Path(folder, "cpu.npy")) - network.predict(lesson.validation.survey)
+        ).max()
+    print(
+        f"mixed precision {mixed_precision}: r = {network.skill.r:.3f}; a CPU differs by {gap:.1e} mK"
+    )
     if network.skill.r < 0.5 or gap > 0.1:
         raise SystemExit("the check failed")
 
@@ -93,10 +103,15 @@ def main():
     paper = Pix2Pix(levels=8, generator_filters=64, discriminator_filters=64, batch=1)
     # A CPU only emulates bfloat16, so there the comparison is with XLA's own convolutions.
     variants = {"float32": ("float32", None)}
-    variants |= {"mixed": ("bfloat16", None)} if on_gpu else {"native convolutions": ("float32", "native")}
+    variants |= (
+        {"mixed": ("bfloat16", None)} if on_gpu else {"native convolutions": ("float32", "native")}
+    )
     for size, settings, pixels in (("default", Pix2Pix(), 64), ("paper", paper, 256)):
         for name, variant in variants.items():
-            print(f"{size} size, {name}: {step_ms(settings, pixels, *variant):.1f} ms a step", flush=True)
+            print(
+                f"{size} size, {name}: {step_ms(settings, pixels, *variant):.1f} ms a step",
+                flush=True,
+            )
     for mixed_precision in (False, True)[: 1 + on_gpu]:
         check_on_cpu(mixed_precision)
 

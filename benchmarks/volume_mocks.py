@@ -1,6 +1,6 @@
 """The forecast S/N outside the wedge against mock observations of a run's own test volumes.
 
-    ./run python benchmarks/volume_mocks.py results Sh2-ud
+./run python benchmarks/volume_mocks.py results Sh2-ud
 """
 
 import sys
@@ -25,7 +25,9 @@ REPEATS = 6
 results, name = Path(sys.argv[1]), sys.argv[2]
 data = products.load(results / f"volumes/datasets/{name}.h5", Dataset, train=None, validation=None)
 domain, sky, rng = data.domain, data.test.brightness_mk, np.random.default_rng(0)
-forecasts = summaries.by_instrument(products.load(results / f"volumes/forecasts/{name}.h5", VolumeOutlook))
+forecasts = summaries.by_instrument(
+    products.load(results / f"volumes/forecasts/{name}.h5", VolumeOutlook)
+)
 spectra = products.load(results / f"volumes/scores/{name}.h5", Results).cylinders[0]
 coverages = products.load(results / "instruments.h5", Coverages).instruments
 bins = Cylinders(domain.shape, domain.sides_mpc)
@@ -37,7 +39,9 @@ for method in ("lae", "posterior"):
         forecast = forecasts[instrument][method]
         observation = Observation(coverage, forecast.settings, domain.redshift, domain.cosmology)
         whole, cut = (
-            mocks.cube_contamination(observation.changed(wedge=wedge), domain.shape, domain.sides_mpc)
+            mocks.cube_contamination(
+                observation.changed(wedge=wedge), domain.shape, domain.sides_mpc
+            )
             for wedge in ("none", "horizon")
         )
 
@@ -48,6 +52,12 @@ for method in ("lae", "posterior"):
         gain = np.nan_to_num(cross / forecast.cuts["horizon"].sigma_cross_mk2_mpc3.ravel() ** 2)
         # Noise averages to nothing, so the mean is that of the noiseless skies.
         mean = np.nansum(gain * measured(sky), axis=1).mean()
-        noisy = [np.nansum(gain * measured(mocks.observe(sky, whole, rng)), axis=1) for _ in range(REPEATS)]
+        noisy = [
+            np.nansum(gain * measured(mocks.observe(sky, whole, rng)), axis=1)
+            for _ in range(REPEATS)
+        ]
         snr = mean / np.std(noisy) * observation.area_mpc2**0.5 / domain.box_mpc
-        print(f"{method}, {instrument}: forecast {forecast.cuts['horizon'].snr:.3g}, mocks {snr:.3g}", flush=True)
+        print(
+            f"{method}, {instrument}: forecast {forecast.cuts['horizon'].snr:.3g}, mocks {snr:.3g}",
+            flush=True,
+        )

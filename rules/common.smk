@@ -87,9 +87,8 @@ def named_paths(*groups):
 
 def request(resource, need):
     """`need` is a `Needs`, or a function of the wildcards that gives one."""
-    return lambda wildcards, attempt: (need(wildcards) if callable(need) else need).requests(
-        attempt
-    )[resource]
+    of_job = need if callable(need) else lambda wildcards: need
+    return lambda wildcards, attempt: of_job(wildcards).requests(attempt)[resource]
 
 
 def memory(need):

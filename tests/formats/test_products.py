@@ -58,6 +58,7 @@ def test_files_that_cannot_be_read_say_why(tmp_path, snapshot):
 def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path):
     path = tmp_path / "a.h5"
     path.write_text("old")
+    (tmp_path / ".part-0123abcd-a.h5").write_text("left by a writer that was killed")
     script = f"""
 import resource, numpy as np
 from lae21.formats import products

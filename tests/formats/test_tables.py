@@ -4,6 +4,7 @@ import pytest
 
 from lae21.errors import InputError
 from lae21.formats import tables
+from lae21.formats.delimited import filled_lines
 from lae21.formats.tables import read_table
 
 CLEAN = "id,ra,dec\na,150.25,-2.5\nb,151.5,3.125\n"
@@ -96,3 +97,8 @@ def test_a_huge_file_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="at most"):
         table_of(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize("cell", ["#N/A", "#DIV/0!", "#NAME?"])
+def test_a_spreadsheets_error_value_is_no_comment(cell):
+    assert filled_lines(["# note", "ra,dec", f"{cell},2", "#1,2"]) == [2, 3]

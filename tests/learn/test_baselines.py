@@ -28,6 +28,19 @@ def test_the_wiener_filter_finds_the_analytic_gain(lesson):
     )
 
 
+def test_a_varying_mean_does_not_leak_into_the_lowest_modes(lesson):
+    counts, target = lesson.train.survey.counts, lesson.train.brightness_mk
+    offsets = np.random.default_rng(0).normal(size=(len(counts), 1, 1)).astype("f4")
+    maps = dataclasses.replace(
+        lesson.train, survey=Survey(counts + offsets, counts), brightness_mk=target + 50 * offsets
+    )
+    plain, shifted = (
+        wiener.response(wiener.fit(x), (32, 32), lesson.domain).ravel()
+        for x in (lesson, dataclasses.replace(lesson, train=maps))
+    )
+    assert shifted[1:] == pytest.approx(plain[1:], abs=1e-2)
+
+
 def test_wiener_beats_the_counts_and_does_not_take_holes_for_voids(lesson):
     network, maps = fit_network("wiener", lesson), lesson.validation
     assert network.skill.r > fit_network("lae", lesson).skill.r + 0.2

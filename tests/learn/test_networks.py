@@ -42,7 +42,7 @@ def gan(lesson):
 @pytest.fixture(scope="module")
 def network(lesson):
     return fit_network(
-        "posterior", lesson, Posterior(levels=2, width=8, epochs=30, bins=8, learning_rate=1e-2)
+        "posterior", lesson, Posterior(levels=2, width=8, epochs=30, bins=24, learning_rate=1e-2)
     )
 
 

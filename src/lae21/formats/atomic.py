@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import glob
 import json
 import math
 import os
@@ -17,6 +18,9 @@ def replacing(path: Path | str) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` once the block has succeeded."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
+    # A writer that was killed leaves its scratch file behind.
+    for stale in path.parent.glob(f".part-{'?' * 8}-{glob.escape(path.name)}"):
+        stale.unlink(missing_ok=True)
     # The name ends as the real one does, for writers that take their format from it.
     scratch = path.with_name(f".part-{uuid.uuid4().hex[:8]}-{path.name}")
     try:

@@ -16,8 +16,11 @@ from lae21.learn import devices
 POLL_S = 0.05
 
 
-def fan_out(names: Sequence[str], work: Callable[[int], None], ranks: int | None = None) -> None:
-    """Call `work(index)` once for each name, on some rank. An error on any rank ends all of them."""
+def fan_out(names: Sequence[str], work: Callable[[int], None], ranks: int | None = None) -> int:
+    """Call `work(index)` once for each name, on some rank. An error on any rank ends all of them.
+
+    It returns this process's rank, once every rank has finished.
+    """
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
@@ -46,6 +49,7 @@ def fan_out(names: Sequence[str], work: Callable[[int], None], ranks: int | None
             time.sleep(0.5)
             world.Abort(os.EX_SOFTWARE)
     _wait(world.Ibarrier())
+    return int(world.rank)
 
 
 def _turns(world: Any, count: int) -> Iterator[int]:

@@ -42,6 +42,8 @@ def filtered(fields: Any, response: Any, xp: ModuleType = np) -> Any:
 def measure(a: Array, b: Array, domain: Domain) -> tuple[Array, Array]:
     """k⊥, and the table of the mean of a b* over two stacks."""
     edges = np.append(standard_edges(domain.box_mpc, domain.pixels, per_octave=4), np.inf)
+    # The lowest modes get a ring of their own, or they would be interpolated toward k = 0.
+    edges = np.insert(edges, 1, 1.2 * edges[0])
     rings = Shells(domain.shape[:2], domain.box_mpc, edges)
     chunks = (slice(start, start + 64) for start in range(0, len(a), 64))
     product: Any = sum((to_modes(a[c]) * to_modes(b[c]).conj()).sum(axis=0) for c in chunks) / len(

@@ -29,10 +29,17 @@ def default_lowering() -> str:
 def convolve(x: jax.Array, kernel: jax.Array, stride: int, lowering: str) -> jax.Array:
     """The unpadded convolution (a cross-correlation, as in all deep learning)."""
     ndim, window = x.ndim - 2, kernel.shape[0]
-    if lowering == "native" or window < 4:
+    if lowering == "native" or (window < 4 and ndim == 2):
         space = "XYZ"[:ndim]
         layout = (f"N{space}C", f"{space}IO", f"N{space}C")
         return lax.conv_general_dilated(x, kernel, (stride,) * ndim, "VALID", None, None, layout)
+    if window < 4:
+        # XLA has no fast 3-D convolution: the first axis joins the batch, and its taps the channels.
+        planes = x.shape[1] - window + 1
+        stacked = jnp.concatenate([x[:, i : i + planes] for i in range(window)], axis=-1)
+        flat_kernel = jnp.concatenate(list(kernel), axis=-2)
+        y = convolve(stacked.reshape(-1, *stacked.shape[2:]), flat_kernel, 1, lowering)
+        return y.reshape(len(x), planes, *y.shape[1:])
     if stride == 2 and x.size > kernel.size:
         deep_kernel = _space_to_depth(jnp.moveaxis(kernel, -1, 0))
         return convolve(_space_to_depth(x), jnp.moveaxis(deep_kernel, 0, -1), 1, lowering)

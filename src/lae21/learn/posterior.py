@@ -17,14 +17,14 @@ from lae21.learn.architectures import UNet
 from lae21.learn.estimator import Fit, Lesson
 from lae21.learn.marginals import Binning
 from lae21.maps import statistics
-from lae21.maps.dataset import Domain, Survey, take
+from lae21.maps.dataset import Domain, Maps, Survey, join, take
 from lae21.seeds import generator
 from lae21.settings.posterior import Posterior
 
 Settings = Posterior
-VALIDATIONS = 8
-# The most validation maps that follow the training's progress, and that fit the draws.
-WATCHED_MAPS, COPULA_MAPS = 96, 400
+VALIDATIONS = 4
+# The most maps that follow the training's progress, and that fit the draws.
+WATCHED_MAPS, COPULA_MAPS = 96, 320
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,7 @@ def fit(lesson: Lesson, settings: Posterior) -> Fit:
     data = np.concatenate([channels, np.stack(answers, -1)], -1, dtype=np.float32)
     del channels, answers
 
-    watched = take(
-        lesson.validation, slice(None, None, -(-len(lesson.validation.box) // WATCHED_MAPS))
-    )
+    watched = _some(lesson.validation, WATCHED_MAPS)
 
     def validate(weights: layers.Weights) -> dict[str, float]:
         trained = Fit(tables | weights, constants)
@@ -105,10 +103,11 @@ def fit(lesson: Lesson, settings: Posterior) -> Fit:
     weights, log = training.train(course, data, lesson)
     trained = Fit(tables | weights, constants, log)
     if settings.bins and not lesson.domain.layers:
-        maps = take(
-            lesson.validation, slice(None, None, -(-len(lesson.validation.box) // COPULA_MAPS))
+        # The few validation boxes alone would leave their own cosmic variance in the spectrum.
+        maps = _some(
+            join([take(m, slice(None)) for m in (lesson.train, lesson.validation)]), COPULA_MAPS
         )
-        chances = _outputs(trained, maps.survey, lesson.domain)
+        chances = _outputs(trained, maps.survey, lesson.domain, views=4)
         trained.weights["copula.k"], trained.weights["copula.spectrum"] = copula.fit_spectrum(
             generator(lesson.seed, "copula"),
             binning,
@@ -127,6 +126,10 @@ def distribution(fit: Fit, survey: Survey, domain: Domain) -> Distribution:
     if "copula.k" not in fit.weights:
         raise InputError("this network gives only a mean; train it on maps with posterior.bins > 0")
     return Distribution(fit, survey, domain, _outputs(fit, survey, domain))
+
+
+def _some(maps: Maps, most: int) -> Maps:
+    return take(maps, slice(None, None, -(-len(maps.box) // most)))
 
 
 def _network(fit: Fit) -> UNet:

@@ -18,9 +18,8 @@ CURVES = {
 
 
 def training(scores: list[Results]) -> Figure:
-    logs = {
-        method: result.log for method, result in scores[0].methods.items() if "epoch" in result.log
-    }
+    own = filter(scores[0].methods.__contains__, ("pix2pix", "posterior"))
+    logs = {method: scores[0].methods[method].log for method in own}
     shown = [(method, curve) for method, log in logs.items() for curve in CURVES if curve in log]
     figure, every = panels(len(shown), share=False)
     for axes, (method, curve) in zip(every, shown, strict=True):

@@ -10,7 +10,7 @@ from lae21.lya.calibration import EmitterModel
 from lae21.plots.history import history_figure
 from lae21.plots.style import K_LABEL, PALETTE, band, panels, with_legend
 
-FAMILY_COLOURS = {"H": PALETTE[1], "Sh": PALETTE[0], "Sl": PALETTE[2]}
+FAMILY_COLOURS = {"H": PALETTE[0], "Sh": PALETTE[1], "Sl": PALETTE[2]}
 X_HI_LABEL = r"mean $x_\mathrm{HI}$"
 
 
@@ -23,7 +23,7 @@ def emitters(emitters: EmitterModel) -> Figure:
         ylabel="share of the line below",
         title="The emergent line",
     )
-    limits = emitters.limits_e42 * 1e42
+    limits = emitters.limits_e42
     counts.loglog(limits, emitters.observed_per_mpc3, "k", label="observed Schechter function")
     counts.plot(
         limits,
@@ -33,7 +33,9 @@ def emitters(emitters: EmitterModel) -> Figure:
         label=rf"simulated, $f_\alpha$ = {emitters.f_alpha:.3f}",
     )
     counts.set(
-        xlabel="L [erg/s]", ylabel="LAEs brighter than L [1/Mpc³]", title="The luminosity function"
+        xlabel="L [1e42 erg/s]",
+        ylabel="LAEs brighter than L [1/Mpc³]",
+        title="The luminosity function",
     )
     return with_legend(figure)
 

@@ -109,7 +109,7 @@ def _every_power(axes: Axes, results: Results, *methods: str) -> None:
             color=colour,
             label="posterior draws",
         )
-    axes.set(title=results.name, ylim=(limits[0] / 5, limits[1] * 2))
+    axes.set(title=results.name, ylim=(limits[0] / 5, max(limits[1], axes.get_ylim()[1])))
 
 
 def _r_k(axes: Axes, results: Results, score: Score, **style: str) -> None:

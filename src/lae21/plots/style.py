@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from lae21.arrays import Array
 from lae21.formats.atomic import replacing
@@ -59,9 +60,10 @@ def save(figure: Figure, path: Path) -> None:
 
 
 def with_legend(figure: Figure) -> Figure:
-    """One legend under all the panels, with each label once."""
+    """One legend under all the panels, with each label once. This is a figure's last step."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
+        _plain_ticks(axes)
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     columns = max(1, min(len(entries), int(figure.get_figwidth() / 2.1)))
@@ -74,6 +76,15 @@ def with_legend(figure: Figure) -> Figure:
     )
     figure.set_figheight(figure.get_figheight() + 0.25 * math.ceil(len(entries) / columns))
     return figure
+
+
+def _plain_ticks(axes: Axes) -> None:
+    """Over a decade or two, matplotlib's own labels of a logarithmic axis run into each other."""
+    low, high = axes.get_xlim()
+    if axes.get_xscale() == "log" and high < min(100 * low, 1e4):
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_locator(NullLocator())
 
 
 def band(axes: Axes, x: Array, y: Array, spread: Array, **style: Any) -> None:

@@ -12,7 +12,7 @@ from lae21.settings.posterior import Posterior
 class VolumePosterior(Posterior):
     """The posterior mean in three dimensions."""
 
-    epochs: int = setting(8, "Passes over the training volumes.", ge=1)
+    epochs: int = setting(5, "Passes over the training volumes.", ge=1)
     batch: int = setting(1, "Volumes per step.", ge=1, le=1024)
     bins: int = setting(0, "Volumes have only a mean.", ge=0, le=0)
 

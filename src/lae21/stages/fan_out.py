@@ -12,5 +12,6 @@ def fan_out(
     *, jobs: dict[str, dict[str, Any]], files: dict[str, dict[str, Any]], ranks: int, out: Path
 ) -> None:
     names = list(jobs)
-    mpi.fan_out(names, lambda index: call(jobs[names[index]], files[names[index]]), ranks)
-    write_text(out, "\n".join(names) + "\n")
+    rank = mpi.fan_out(names, lambda index: call(jobs[names[index]], files[names[index]]), ranks)
+    if rank == 0:
+        write_text(out, "\n".join(names) + "\n")

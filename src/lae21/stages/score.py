@@ -82,25 +82,12 @@ def score(
     )
     if spectroscopy:
         errors = tuple(dict.fromkeys((spectroscopy.redshift_error, *redshift_errors)))
-        results = dataclasses.replace(
-            results,
-            redshift_errors=errors,
-            cylinders=[_cylinders(predictions, test, domain)]
-            + [
-                _cylinders(
-                    _with_error(
-                        trained,
-                        test,
-                        domain,
-                        dataclasses.replace(spectroscopy, redshift_error=e),
-                        seed,
-                    ),
-                    test,
-                    domain,
-                )
-                for e in errors[1:]
-            ],
-        )
+        cylinders = [_cylinders(predictions, test, domain)]
+        for error in errors[1:]:
+            follow_up = dataclasses.replace(spectroscopy, redshift_error=error)
+            blurred = _with_error(trained, test, domain, follow_up, seed)
+            cylinders.append(_cylinders(blurred, test, domain))
+        results = dataclasses.replace(results, redshift_errors=errors, cylinders=cylinders)
     products.save(out, results, {"dataset": products.made_with(dataset, Dataset), "seed": seed})
 
 
