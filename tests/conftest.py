@@ -15,7 +15,7 @@ from lae21.settings.simulation import Simulation
 
 def pytest_configure(config):
     """The tests and the jobs that they start compile each kernel once, and not into your home."""
-    cache = config.rootpath / ".pytest_cache" / "compiled"
+    cache = config.rootpath / ".pytest_cache" / os.environ.get("PYTEST_XDIST_WORKER", "compiled")
     os.environ.update(XDG_CACHE_HOME=str(cache), NUMBA_CACHE_DIR=str(cache / "numba"))
 
 

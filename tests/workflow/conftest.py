@@ -23,6 +23,14 @@ CUT_DOWN = {
 }
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With pytest-xdist, each shared run is made by one worker only."""
+    for item in items:
+        if shared := [name for name in ("tiny", "with_datasets") if name in item.fixturenames]:
+            item.add_marker(pytest.mark.xdist_group(shared[0]))
+
+
 @dataclass
 class Workflow:
     folder: Path

@@ -6,6 +6,7 @@ import pytest
 
 from lae21.formats import products
 from lae21.learn.estimator import Network
+from lae21.learn.search import Ranking
 from lae21.maps.dataset import SPLITS, Dataset
 from lae21.maps.statistics import pearson
 
@@ -57,14 +58,26 @@ def test_the_summary_follows_from_the_stored_network_and_test_maps(tiny, summary
         assert r == pytest.approx(summary["models"]["H2-ud"]["methods"][method]["r"], abs=1e-4)
 
 
-def test_splits_have_separate_boxes_or_separate_axes(tiny, with_datasets):
+def test_splits_have_separate_boxes(tiny):
     data = products.load(tiny.results / "datasets/Sh2-deep.h5", Dataset)
     boxes = [{data.boxes[i] for i in data.split(split).box} for split in SPLITS]
     assert boxes == [{"train0"}, {"validation0"}, {"test0", "test1"}]
+
+
+def test_the_papers_split_has_separate_axes(with_datasets):
     data = products.load(with_datasets.results / "datasets/Sh2-deep.h5", Dataset)
     assert [set(data.split(split).axis) for split in SPLITS] == [{0, 1}, {0, 1}, {2}]
     assert data.test.emitters.luminosity_e42.min() >= 4.2
     assert np.sum(data.test.survey.counts) == len(data.test.emitters.map)
+
+
+def test_the_winner_of_the_search_feeds_training_but_yields_to_overrides(tiny, tmp_path):
+    run, name = tiny.copy(tmp_path), "networks/H1-deep/pix2pix.h5"
+    settings = {"search": {"use_winner": True}, "overrides": {"H1": {"pix2pix": {"l1_weight": 77}}}}
+    assert "round1" not in run.run(f"results/{name}", settings=settings)
+    winner = products.load(run.results / "search/ranking.h5", Ranking).sets[0].values
+    used = products.made_with(run.results / name, Network)["settings"]
+    assert {key: used[key] for key in winner} == winner | {"l1_weight": 77}
 
 
 def test_volumes(tiny):
