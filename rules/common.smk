@@ -40,7 +40,7 @@ IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deploymen
 PYTHON = "python" if IN_CONDA else sys.executable
 LAUNCH = [PYTHON, "-P", str(sources.PACKAGE / "stages" / "launch.py")]
 STAGE = "{params.call:q} {params.job:q} --threads {threads} --log {log:q}"
-TRAINING_STAGE = STAGE + " --gpu {resources.gpu}"
+TRAINING_STAGE = f"{STAGE} --gpu {{resources.gpu}}"
 RULES_FOLDER = Path(str(workflow.current_basedir))
 
 

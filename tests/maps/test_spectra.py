@@ -15,6 +15,22 @@ def test_parseval(shape):
     assert found.modes.sum() == a.size - 1
 
 
+@pytest.mark.parametrize("shape", [(12, 17), (9, 6, 7), (1, 8), (6, 6, 6)])
+def test_bins_equal_a_plain_sum_over_the_full_transform(shape):
+    rng = np.random.default_rng(0)
+    (a, b), sides = rng.normal(size=(2, *shape)), rng.uniform(50, 90, len(shape))
+    axes = (np.fft.fftfreq(n, side / n) for n, side in zip(shape, sides, strict=True))
+    k = 2 * np.pi * np.linalg.norm(np.meshgrid(*axes, indexing="ij"), axis=0)
+    product = (np.fft.fftn(a) * np.fft.fftn(b).conj()).real * sides.prod() / a.size**2
+    edges = [0.01, 0.2, 0.6]
+    counts, k_sum, total = (np.histogram(k, edges, weights=w)[0] for w in (None, k, product))
+    for _ in range(2):
+        found = power_spectrum(a, b, box_mpc=sides, edges=edges)
+        assert list(found.modes) == list(counts)
+        np.testing.assert_allclose([found.k, found.power], [k_sum / counts, total / counts])
+        found.k[:] = found.modes[:] = 0
+
+
 def test_a_plane_wave_and_empty_bins():
     wave = 3 * np.cos(2 * np.pi * 4 * np.arange(32) / 32) * np.ones((32, 1))
     step = 2 * np.pi / 160

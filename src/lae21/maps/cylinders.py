@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lae21 import fourier
 from lae21.arrays import Array
 from lae21.errors import InputError
-from lae21.maps.spectra import Bins, standard_edges
+from lae21.maps.spectra import Bins, standard_edges, unsigned_wavenumbers
 
 # ⟨w²⟩² / ⟨w⁴⟩ of the taper: the share of a cube's modes that stay independent.
 TAPER_EFFICIENCY = 18 / 35
@@ -47,14 +46,14 @@ class Cylinders(Bins):
         self.perp_edges, self.parallel_edges = perp_edges, parallel_edges
         self.grid_shape = rings, planes = len(perp_edges) - 1, len(parallel_edges) - 1
 
-        kx, ky, k_parallel = fourier.wavenumbers(shape, box_mpc)
+        kx, ky, k_parallel = unsigned_wavenumbers(shape, box_mpc)
         k_perp = np.hypot(kx, ky)
         ring = np.searchsorted(perp_edges, k_perp, "right") - 1
         plane = np.searchsorted(parallel_edges, k_parallel, "right") - 1
         inside = (ring >= 0) & (ring < rings) & (plane >= 0) & (plane < planes)
         index = np.where(inside, ring * planes + plane, -1)
         super().__init__(shape, box_mpc, index, rings * planes)
-        self.k_perp, self.k_parallel = self.mean(k_perp), self.mean(k_parallel)
+        self.k_perp, self.k_parallel = map(self._mean_of_unsigned, (k_perp, k_parallel))
 
     def grid(self, per_bin: Array) -> Array:
         """[..., bin] → [..., k⊥, k∥]."""

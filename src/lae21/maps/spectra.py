@@ -10,6 +10,7 @@ The mean, k = 0, is in no bin. Parseval's theorem reads variance = Σ modes × p
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 import scipy.sparse
@@ -18,6 +19,9 @@ from numpy.typing import ArrayLike
 from lae21 import fourier
 from lae21.arrays import Array, finite
 from lae21.errors import InputError
+
+# Squares of larger values, such as luminosities, would overflow in single precision.
+SINGLE_LIMIT = 1e9
 
 
 @dataclass(frozen=True)
@@ -29,31 +33,55 @@ class Spectrum:
     modes: Array  # counts k and −k both, so half of them are independent
 
 
+def unsigned_wavenumbers(shape: Sequence[int], box_mpc: float | Sequence[float]) -> list[Array]:
+    """Each component of k from zero to Nyquist. No bin tells its signs apart, which saves most work."""
+    sides = np.broadcast_to(box_mpc, len(shape))
+    along = (2 * np.pi * np.arange(n // 2 + 1) / side for n, side in zip(shape, sides, strict=True))
+    return list(np.ix_(*along))
+
+
 class Bins:
     """A grouping of one grid's Fourier modes, which averages any stack of fields on that grid."""
 
     def __init__(self, shape: Sequence[int], box_mpc: ArrayLike, index: Array, count: int):
-        """`index` gives each mode of the real FFT its bin; outside [0, count) it has none."""
+        """`index` gives each mode of `unsigned_wavenumbers` its bin; outside [0, count) it has none."""
         self.shape = tuple(shape)
         self.size = float(np.prod(np.broadcast_to(box_mpc, len(shape))))
-        # The real FFT leaves out the mirror images of all but its first and Nyquist planes.
-        last = np.arange(index.shape[-1])
-        mirrored = np.where((last == 0) | (2 * last == shape[-1]), 1.0, 2.0)
         used = (index >= 0) & (index < count)
         used.flat[0] = False
-        weights = (used * mirrored).ravel()
-        rows = np.where(used, index, 0).ravel().astype(np.int32)
-        columns = np.arange(index.size + 1, dtype=np.int32)
-        self._sum = scipy.sparse.csc_array((weights, rows, columns), (count, index.size))
-        self.index = np.where(used, index, -1).astype(np.int32)
-        self.modes = np.bincount(rows, weights, count).astype(np.int64)
+        self._index = np.where(used, index, -1).astype(np.int32)
+        # The modes that share each unsigned one: both signs, except at zero and Nyquist.
+        *leading, last = np.ix_(*(2.0 - (2 * np.arange(n // 2 + 1) % n == 0) for n in shape))
+        self._copies = reduce(np.multiply, leading)
+        columns = np.zeros(used.size + 1, np.int32)
+        np.cumsum(used, out=columns[1:])
+        entries = np.broadcast_to(last, used.shape)[used], self._index[used], columns
+        self._sum = scipy.sparse.csc_array(entries, (count, used.size))
+        self.modes = (self._sum @ np.repeat(self._copies, last.size)).astype(np.int64)
+
+    @cached_property
+    def index(self) -> Array:
+        """The bin of each mode of the real FFT, or −1."""
+        return self._index[np.ix_(*(np.minimum(np.r_[:n], np.r_[n:0:-1]) for n in self.shape[:-1]))]
 
     def mean(self, per_mode: Array) -> Array:
         """The mean in each bin of values on the real FFT's grid: [..., *modes] → [..., bin]."""
         stack = per_mode.shape[: -len(self.shape)]
-        flat = np.broadcast_to(per_mode, stack + self.index.shape).reshape(-1, self._sum.shape[1])
-        total = (self._sum @ flat.T).T.reshape(*stack, -1)
-        return total / np.where(self.modes > 0, self.modes, np.nan)
+        values = np.broadcast_to(per_mode, (*stack, *self.shape[:-1], self._index.shape[-1]))
+        for axis, n in enumerate(self.shape[:-1], len(stack)):
+            before, half = (slice(None),) * axis, n // 2
+            folded = values[*before, : half + 1].astype(np.result_type(values, np.float32))
+            folded[*before, 1 : n - half] += values[*before, :half:-1]
+            values = folded
+        return self._per_mode(values)
+
+    def _mean_of_unsigned(self, values: Array) -> Array:
+        return self._per_mode(np.broadcast_to(values, self._index.shape) * self._copies)
+
+    def _per_mode(self, folded: Array) -> Array:
+        total = (self._sum @ folded.reshape(-1, self._index.size).T).T
+        counts = np.where(self.modes > 0, self.modes, np.nan)
+        return total.reshape(*folded.shape[: -len(self.shape)], -1) / counts
 
     def spread(self, per_bin: Array) -> Array:
         """Each mode's value from its bin, or NaN outside the bins."""
@@ -67,7 +95,9 @@ class Bins:
 
     def cross(self, a: Array, b: Array) -> Array:
         """The binned power of two results of `transform`."""
-        return self.mean(a.real * b.real + a.imag * b.imag)
+        product = a.real * b.real
+        product += a.imag * b.imag
+        return self.mean(product)
 
     def power(self, a: Array, b: Array | None = None) -> Array:
         """The auto or cross power of each field in a stack: [..., *shape] → [..., bin]."""
@@ -79,10 +109,10 @@ class Shells(Bins):
     """Rings (2-D) or spherical shells (3-D) in |k|."""
 
     def __init__(self, shape: Sequence[int], box_mpc: float | Sequence[float], edges: Array):
-        k = np.sqrt(sum(component**2 for component in fourier.wavenumbers(shape, box_mpc)))
+        k = np.sqrt(sum(component**2 for component in unsigned_wavenumbers(shape, box_mpc)))
         super().__init__(shape, box_mpc, np.searchsorted(edges, k, "right") - 1, len(edges) - 1)
         self.edges = edges
-        self.k = self.mean(k)
+        self.k = self._mean_of_unsigned(k)
 
 
 def power_spectrum(
@@ -101,16 +131,24 @@ def power_spectrum(
     bounds = np.asarray(edges, float)
     if bounds.ndim != 1 or bounds.size < 2 or not np.all(np.diff(bounds) > 0):
         raise InputError("edges must be two or more increasing wavenumbers")
-    shells = Shells(first.shape, box_mpc, bounds)
-    return Spectrum(shells.k, shells.power(first, second), shells.modes)
+    shells = _last_shells(first.shape, tuple(sides.flat), tuple(bounds))
+    return Spectrum(shells.k.copy(), shells.power(first, second), shells.modes.copy())
+
+
+@lru_cache(maxsize=1)
+def _last_shells(
+    shape: tuple[int, ...], sides: tuple[float, ...], edges: tuple[float, ...]
+) -> Shells:
+    return Shells(shape, sides, np.array(edges))
 
 
 def _field(name: str, values: ArrayLike) -> Array:
-    field = finite(name, values, np.result_type(np.asarray(values).dtype, np.float32))
+    field = np.asarray(values)
     if field.ndim not in (2, 3) or not field.size:
         raise InputError(f"{name} must be one map or one cube, but its shape is {field.shape}")
-    # Squares of single-precision luminosities would overflow.
-    return field.astype(np.float64, copy=False) if np.abs(field).max() > 1e12 else field
+    if field.min() > -SINGLE_LIMIT and field.max() < SINGLE_LIMIT:
+        return field.astype(np.result_type(field, np.float32), copy=False)
+    return finite(name, field)
 
 
 def standard_edges(box_mpc: float, pixels: int, per_octave: int = 2) -> Array:
