@@ -9,10 +9,10 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from side import SIZES
 
 from lae21 import InputError, fourier
 from lae21.stages.launch import prepare
@@ -25,25 +25,6 @@ folder = sys.argv[1]
 network = lae21.load_network(folder + "/network.h5")
 np.save(folder + "/cpu.npy", network.predict(products.load(folder + "/survey.h5", Survey)))
 """
-
-
-def step_ms(settings, pixels, dtype, lowering=None):
-    import jax
-
-    from lae21.learn import pix2pix, training
-
-    state, step = pix2pix.adversaries(settings, (pixels, pixels), 0, dtype, lowering)
-    data = jax.device_put(
-        np.random.default_rng(0).uniform(-1, 1, (16, pixels, pixels, 2)).astype("f4")
-    )
-    state, step, times = jax.device_put(state), training.jitted(step), []
-    while len(times) < 4 or sum(times[1:]) < 1:
-        began = time.perf_counter()
-        state, losses = step(state, data, np.arange(settings.batch), np.zeros(2, np.uint32))
-        if not np.isfinite(list(jax.device_get(losses).values())).all():
-            raise SystemExit("a loss is not finite")
-        times.append(time.perf_counter() - began)
-    return 1e3 * np.median(times[1:])
 
 
 def toy_lesson(mixed_precision):
@@ -93,25 +74,19 @@ def main():
     parser.add_argument("--device", choices=("gpu", "cpu"), default="gpu")
     on_gpu = parser.parse_args().device == "gpu"
     prepare(fourier.threads(), on_gpu)
+    from networks import settings_of, step_seconds
+
     from lae21.learn.devices import require_device
-    from lae21.settings.pix2pix import Pix2Pix
 
     try:
         require_device()
     except InputError as error:
         raise SystemExit(str(error)) from None
-    paper = Pix2Pix(levels=8, generator_filters=64, discriminator_filters=64, batch=1)
-    # A CPU only emulates bfloat16, so there the comparison is with XLA's own convolutions.
-    variants = {"float32": ("float32", None)}
-    variants |= (
-        {"mixed": ("bfloat16", None)} if on_gpu else {"native convolutions": ("float32", "native")}
-    )
-    for size, settings, pixels in (("default", Pix2Pix(), 64), ("paper", paper, 256)):
-        for name, variant in variants.items():
-            print(
-                f"{size} size, {name}: {step_ms(settings, pixels, *variant):.1f} ms a step",
-                flush=True,
-            )
+    for size in SIZES:
+        # A CPU only emulates bfloat16.
+        for dtype in ("float32", "bfloat16")[: 1 + on_gpu]:
+            seconds = step_seconds(*settings_of(size), dtype, repeats=20)["seconds"]
+            print(f"{size} size, {dtype}: {1e3 * seconds:.1f} ms a step", flush=True)
     for mixed_precision in (False, True)[: 1 + on_gpu]:
         check_on_cpu(mixed_precision)
 
