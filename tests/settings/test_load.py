@@ -46,7 +46,7 @@ def test_exponents_are_numbers_and_empty_sections_are_allowed():
             "forecast.hours_per_feild: unknown setting; did you mean hours_per_field?",
         ),
         ("excursion: {r_max_mpc: [5, 90]}", "excursion.r_max_mpc: 90 is above half the box"),
-        ("{maps: {pixels: 48}}", "maps.pixels: 48 cannot be halved"),
+        ("{maps: {pixels: 40}}", "maps.pixels: 40 cannot be halved"),
         (
             "{models: [Sh2], all_models: {models: []}, excursion: {f_esc: [0.4, 0.5]}}",
             "excursion.f_esc: no draw",

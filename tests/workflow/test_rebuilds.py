@@ -40,6 +40,7 @@ def test_an_override_retrains_one_model(tiny):
     assert {path for path, rule in planned.items() if rule not in SCORING} == {
         "networks/H1-deep/pix2pix.h5",
         "networks/H1-ud/pix2pix.h5",
+        "networks/H1-ud-xhi/pix2pix.h5",
     }
 
 

@@ -118,7 +118,7 @@ def test_thomson_depth_of_sudden_reionization():
 
 def test_the_figure_shows_every_output():
     history, _ = finished(box())
-    (line,) = history_figure([history]).axes[1].lines
+    (line,) = history_figure([history], {}).axes[1].lines
     np.testing.assert_array_equal(line.get_ydata(), history.x_hi_volume[history.is_output])
 
 

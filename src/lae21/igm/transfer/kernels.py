@@ -9,7 +9,8 @@ from numba import float32, njit, prange, uint64
 
 from lae21.arrays import Array
 
-_FAST = {"cache": True, "fastmath": True, "error_model": "numpy"}
+# Without reassociation, or freshly compiled and cached code would round differently.
+_FAST = {"cache": True, "fastmath": {"nnan", "ninf", "nsz", "contract"}, "error_model": "numpy"}
 ZERO, HALF, ONE, TWO, FOUR = map(float32, (0, 0.5, 1, 2, 4))
 # Fainter beams are dropped before they become subnormal numbers, which are slow.
 DARK = float32(1e-20)
@@ -158,16 +159,16 @@ def _absorb(
     for k in range(cells):
         depth = opacity * atoms[k] * path[k]
         neutral[k] = _settle(neutral[k], photons[k] / atoms[k], depth, spare[k], mixed)
-    recombined = ZERO
     for k in range(cells):
         x = neutral[k]
-        recombined += atoms[k] * spare[k] * (ONE - x) * (ONE - mixed * x)
+        spare[k] *= atoms[k] * (ONE - x) * (ONE - mixed * x)
         # Linear about the mean path, so that the beams lose just what the gas absorbs. No path
         # exceeds the mean by 1 / 0.8, so the cap keeps every beam positive.
         per_path = opacity * atoms[k] * x
         passing = _transmission(per_path * path[k])
         gradient = passing * min(per_path, float32(0.8))
         photons[k], path[k] = passing + gradient * path[k], gradient
+    recombined = _sum(spare[:cells])
     for k in range(cells):
         spare[k] = emitted[k]
     return recombined
@@ -186,13 +187,13 @@ def _leave(
         if not shining[beam]:
             continue
         length, portion, target = path[beam], share[beam], after[beam, start + MARGIN :]
-        bright = ZERO
+        bright = False
         for k in range(len(level) - 2 * MARGIN):
             photons = target[k] * (level[k] - gradient[k] * length)
             photons += portion * emitted[k] * (level[k] - gradient[k] * HALF * length)
-            target[k] = photons = photons if photons > DARK else ZERO
-            bright += photons
-        shining[beam] = bright > ZERO
+            target[k] = photons if photons > DARK else ZERO
+            bright |= photons > DARK
+        shining[beam] = bright
 
 
 @njit(**_FAST)
@@ -279,7 +280,7 @@ def sweep(
     return tally
 
 
-@njit(**_FAST)
+@njit(cache=True, fastmath=True)
 def _sum(values: Array) -> float:
     """A sum in one fixed order. Within `sweep`, numba would split it among the threads."""
     total = ZERO
