@@ -37,7 +37,7 @@ def ionization(folder):
     return times | {"name": f"21cmFAST {p21.__version__}", "values": radii[radii <= R_MAX_MPC]}
 
 
-def with_halos(cells, seed, threads, lightest_msun):
+def with_halos(cells, seed, threads, lightest_msun, **changes):
     chosen = inputs(
         cells,
         seed,
@@ -45,6 +45,7 @@ def with_halos(cells, seed, threads, lightest_msun):
         DIM=2 * cells,
         SOURCE_MODEL="CHMF-SAMPLER",
         SAMPLER_MIN_MASS=lightest_msun,
+        **changes,
     )
     start = p21.compute_initial_conditions(inputs=chosen)
     field = p21.perturb_field(redshift=REDSHIFT, initial_conditions=start)
@@ -66,8 +67,10 @@ def seed(folder):
 
 
 def write_box(cells, seed, folder):
+    """The escape fraction puts the mean x_HI in the bin of H2 and Sh2."""
     Path(folder).mkdir(parents=True, exist_ok=True)
-    for part in with_halos(int(cells), int(seed), int(os.getenv("OMP_NUM_THREADS", 1)), 1e10):
+    threads = int(os.getenv("OMP_NUM_THREADS", 1))
+    for part in with_halos(int(cells), int(seed), threads, 1e10, F_ESC10_ACG=-1.08):
         write_output_to_hdf5(part, Path(folder) / f"{type(part).__name__}.h5")
 
 

@@ -15,7 +15,7 @@ from lae21.maps.dataset import Domain
 
 ROUNDS = 8
 # Scales below this are detail, whose strength follows this power of the pixel's mean.
-DETAIL_MPC, DETAIL_POWER = 8.0, 0.8
+DETAIL_MPC, DETAIL_POWER = 8.0, 1.2
 
 
 def draw(

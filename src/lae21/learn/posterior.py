@@ -23,6 +23,8 @@ from lae21.settings.posterior import Posterior
 
 Settings = Posterior
 VALIDATIONS = 4
+# Weights from the end of the schedule have the truest spread, so a chance lead does not beat them.
+SLACK = 0.02
 # The most maps that follow the training's progress, and that fit the draws.
 WATCHED_MAPS, COPULA_MAPS = 96, 320
 
@@ -99,6 +101,7 @@ def fit(lesson: Lesson, settings: Posterior) -> Fit:
         epochs=settings.epochs,
         batch=settings.batch,
         validate_every=-(-settings.epochs // VALIDATIONS),
+        slack=SLACK,
     )
     weights, log = training.train(course, data, lesson)
     trained = Fit(tables | weights, constants, log)
@@ -232,11 +235,12 @@ def _learner(
                 return error, {"error": error}
             log_chances = jax.nn.log_softmax(outputs)
             mean = jnp.sum(jnp.exp(log_chances) * state["scalings"]["centres"], axis=-1)
-            error = jnp.mean((mean - batch[..., inputs]) ** 2)
+            # An array does not see a map's mean, which is left to the cross-entropy.
+            error = jnp.var(mean - batch[..., inputs], axis=(-2, -1)).mean()
             surprise = -jnp.sum(
                 log_chances * (batch[..., -1:] == jnp.arange(settings.bins)), -1
             ).mean()
-            return error + surprise / 2, {"error": error, "cross_entropy": surprise}
+            return 2 * error + surprise / 2, {"error": error, "cross_entropy": surprise}
 
         gradient, losses = jax.grad(loss, has_aux=True)(state["weights"])
         change, moments = adam.update(gradient, state["adam"], state["weights"])

@@ -37,6 +37,7 @@ class Course:
     epochs: int
     batch: int
     validate_every: int = 1
+    slack: float = 0.0  # later weights are kept unless their merit is this far below the highest
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def train(course: Course, data: Array, lesson: Lesson) -> tuple[Weights, dict[st
         if (course.epochs - epoch) % course.validate_every == 0:
             weights = course.weights(state)
             row = {"epoch": epoch, **row, **course.validate(weights)}
-            if row["merit"] >= max(log.get("merit", [-np.inf])):
+            if row["merit"] + course.slack >= max(log.get("merit", [-np.inf])):
                 best = {path: np.array(array) for path, array in weights.items()}
             for name, value in row.items():
                 log.setdefault(name, []).append(value)
