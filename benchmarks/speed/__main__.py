@@ -39,6 +39,9 @@ def row(work, ours, peer, *notes):
 
 
 def compare(work, run):
+    if work in ("ionization", "draws"):
+        run("cmfast", "ionization")
+        run("physics", "sources")
     if work == "ionization":
         peer, ours = run("cmfast", work), run("physics", work)
         radii = agreement(ours, peer, f"{len(ours['values'])} radii", 1e-4)
@@ -76,7 +79,8 @@ def compare(work, run):
 
 
 def run_side(pythons, folder, script, work):
-    command = [pythons.get(script, sys.executable), Path(__file__).with_name(f"{script}.py")]
+    python, path = pythons.get(script, sys.executable), Path(__file__).with_name(f"{script}.py")
+    command = [python, "-W", "ignore::SyntaxWarning", path]
     return json.loads(subprocess.check_output([*command, work, folder]).splitlines()[-1])
 
 

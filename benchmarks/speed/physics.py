@@ -13,12 +13,18 @@ from lae21.igm.sources import halo_sum
 from lae21.settings.simulation import Simulation
 
 
-def peers_box(folder):
-    """21cmFAST's density, with sources that favour its peaks as collapsed matter does."""
+def sources(folder):
+    """Sources that favour the peaks of 21cmFAST's density, and ionize as much of it as its own."""
     density = np.load(folder / "density.npy")
-    photons = density**3
-    photons *= 0.75 / photons.mean()
-    return photons, density
+    photons = density**2
+    (ratio,) = excursion.photons_per_atom(photons, density, box_mpc=BOX_MPC, r_max_mpc=[R_MAX_MPC])
+    neutral = 1 - np.load(folder / "ionized.npy").mean()
+    np.save(folder / "photons.npy", photons / np.float32(np.quantile(ratio, neutral)))
+    return {}
+
+
+def peers_box(folder):
+    return np.load(folder / "photons.npy"), np.load(folder / "density.npy")
 
 
 def ionization(folder):
@@ -94,5 +100,5 @@ def spectra(count, ndim, folder):
 
 
 if __name__ == "__main__":
-    works = {work.__name__: work for work in (ionization, draws, seed, optical_depth)}
+    works = {work.__name__: work for work in (sources, ionization, draws, seed, optical_depth)}
     side.serve(works | {"maps": partial(spectra, 100, 2), "cube": partial(spectra, 1, 3)})

@@ -81,7 +81,8 @@ class UNet(nn.Module):
         for level in reversed(range(1, self.levels)):
             x = Conv(widths[level - 1], up=True, wrap=True, name=f"up{level}")(nn.relu(x))
             x = self._block(x + skips[level - 1], f"up{level}")
-        fine = max(self.width // 2, 2)
+        # With fewer filters than bins, some seeds stall at a poor fit.
+        fine = max(self.width // 2, min(self.width, self.outputs), 2)
         x = Conv(fine, up=True, wrap=True, name="up0")(nn.relu(x))
         x += nn.Dense(fine, dtype=x.dtype, name="skip")(inputs)
         return nn.Dense(self.outputs, dtype=x.dtype, name="head")(nn.relu(x))

@@ -25,7 +25,7 @@ class Volumes(Section):
     validation: int = setting(18, "Validation volumes.", ge=2, le=100_000)
     test: int = setting(36, "Test volumes.", ge=2, le=100_000)
     redshift_errors: tuple[float, ...] = setting(
-        (0.0, 0.002, 0.005, 0.02), "Other errors at which the test volumes are forecast."
+        (0.0, 0.005, 0.02, 0.1), "Other errors at which the test volumes are forecast."
     )
     spectroscopy: Spectroscopy = field(default_factory=Spectroscopy)
     posterior: VolumePosterior = field(default_factory=VolumePosterior)
