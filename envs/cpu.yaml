@@ -1,7 +1,6 @@
 # For `snakemake --software-deployment-method conda`. Jobs load lae21 itself from where Snakemake does.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

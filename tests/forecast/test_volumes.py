@@ -132,3 +132,14 @@ def test_a_taper_keeps_large_scales_inside_the_wedge_and_the_snr_honest(observin
     gain = (soft.cross_mk2_mpc3 / result.chosen.sigma_cross_mk2_mpc3**2).ravel()
     amplitudes = np.nansum(gain * measured.cross, axis=1)
     assert amplitudes.mean() / amplitudes.std() == pytest.approx(result.snr, rel=0.15)
+
+
+def test_a_taper_costs_nothing_where_one_plane_holds_the_signal(observing):
+    def share_left(r):
+        signal, observation = exact(r), observing("ska-low")
+        soft, plain = (forecast_volume(signal, observation, DEPTH, t).snr for t in (signal, None))
+        return (soft / plain) ** 2
+
+    plane = np.rint(BINS.k_parallel * DEPTH / (2 * np.pi))
+    assert share_left(0.5 * (plane == 3)) == pytest.approx(1)
+    assert share_left(0.5 * np.isin(plane, (3, 4))) == pytest.approx(1 / (1 + 4 / 9), rel=0.1)

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import convolve1d
 
 from lae21.arrays import Array, positive
 from lae21.errors import InputError
 from lae21.forecast.detection import HOURS, hours_to_reach, mode_weights, ratio, shared_power
 from lae21.forecast.observation import Observation, Rings
-from lae21.maps.cylinders import TAPER_EFFICIENCY
+from lae21.maps.cylinders import TAPER_EFFICIENCY, TAPER_OVERLAP
 from lae21.maps.spectra import correlation
 from lae21.settings.forecast import WEDGES, Forecast
 
@@ -95,7 +96,7 @@ def forecast_volume(
     budgets = {w: _Budget(signal, observation.changed(wedge=w), rings, depth_mpc) for w in WEDGES}
     if tapered:
         for wedge in set(WEDGES) - {"none"}:
-            budgets[wedge] = replace(budgets[wedge], signal=tapered, efficiency=TAPER_EFFICIENCY)
+            budgets[wedge] = replace(budgets[wedge], signal=tapered, is_tapered=True)
     return VolumeForecast(
         instrument=observation.coverage.name,
         settings=observation.settings,
@@ -119,12 +120,17 @@ class _Budget:
     observation: Observation
     rings: Rings
     depth_mpc: float
-    efficiency: float = 1.0
+    is_tapered: bool = False
 
     @cached_property
     def shared(self) -> Array:
         signal = self.signal
         return shared_power(signal.target_mk2_mpc3, signal.template_mk2_mpc3, signal.cross_mk2_mpc3)
+
+    @cached_property
+    def first_planes(self) -> Array:
+        """The number m of the first plane, k∥ = 2πm / depth, at or above each edge."""
+        return np.ceil(self.signal.parallel_edges_per_mpc / (2 * np.pi / self.depth_mpc))
 
     @cached_property
     def groups(self) -> tuple[Array, Array, Array, Array]:
@@ -135,7 +141,7 @@ class _Budget:
         """
         observation, rings = self.observation, self.rings
         step = 2 * np.pi / self.depth_mpc
-        first = np.ceil(self.signal.parallel_edges_per_mpc / step)
+        first = self.first_planes
         lowest = np.ceil(observation.wedge_per_mpc(rings.k_per_mpc) / step)[..., None]
         pairs = np.maximum(first[1:] - np.maximum(np.maximum(first[:-1], 1), lowest), 0)
         planes = np.concatenate([2 * pairs, (lowest == 0) & (first[0] == 0)], axis=-1)
@@ -143,7 +149,7 @@ class _Budget:
 
         columns = pairs.shape[-1]
         bins = ring * columns + column % columns
-        per_plane = self.efficiency * rings.modes(observation.area_mpc2)[ring] / planes.shape[1]
+        per_plane = rings.modes(observation.area_mpc2)[ring] / planes.shape[1]
         noise = observation.noise_mk2_mpc3(rings.baselines)[ring, point]
         foreground = observation.foreground_mk2_mpc2(rings.k_per_mpc)[ring, point] * self.depth_mpc
         residual = np.where(column == columns, observation.settings.f_rm * foreground, 0)
@@ -155,7 +161,15 @@ class _Budget:
         contamination = noise * (self.observation.settings.hours_per_field / hours) + residual
         target = self.signal.target_mk2_mpc3
         weights = mode_weights(target.take(bins), self.shared.take(bins), contamination)
-        return 2 * np.bincount(bins, modes * weights, target.size).reshape(target.shape)
+        whole = 2 * np.bincount(bins, modes * weights, target.size).reshape(target.shape)
+        return whole * self.efficiency(whole) if self.is_tapered else whole
+
+    def efficiency(self, information: Array) -> Array:
+        """The share of each ring's (S/N)² that the taper leaves: all, if it lies in one plane."""
+        planes = np.diff(np.maximum(self.first_planes, 1)).astype(int)
+        snr = np.repeat(np.sqrt(self.shared * information / np.maximum(planes, 1)), planes, axis=1)
+        mixed = convolve1d(snr, TAPER_OVERLAP, axis=1, mode="constant")
+        return ratio((snr**2).sum(axis=1), (snr * mixed).sum(axis=1), TAPER_EFFICIENCY)[:, None]
 
     def snr2(self, hours: float) -> Array:
         # Summed over hundreds of bins, the chance part of P_X² would pass for a detection.
