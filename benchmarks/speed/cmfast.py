@@ -25,7 +25,7 @@ def inputs(cells, seed, threads, **changes):
 
 def ionization(folder):
     """The model without halos, which is its faster one. Its grids are made before the clock starts."""
-    chosen = inputs(CELLS, 1, side.threads(), DIM=CELLS, HII_EFF_FACTOR=16)
+    chosen = inputs(CELLS, 1, side.threads(), DIM=CELLS)
     start = p21.compute_initial_conditions(inputs=chosen)
     field = p21.perturb_field(redshift=REDSHIFT, initial_conditions=start)
     box, times = side.timed(

@@ -6,6 +6,10 @@ import pytest
 import lae21
 from lae21 import fourier
 from lae21.errors import InputError
+from lae21.forecast.instrument import uv_coverage
+from lae21.forecast.layouts import named_instrument
+from lae21.forecast.observation import Observation
+from lae21.settings.forecast import Forecast
 from lae21.sky.correlation import Cuts
 from lae21.sky.images import Beam, SkyImage
 
@@ -88,3 +92,24 @@ def test_a_cube_is_found_outside_the_wedge_under_bright_foregrounds(deep, catalo
     )
     uncut = lae21.cross_correlate(sky, image, Cuts(wedge_horizons=0)).matches[0]
     assert uncut.null.significance > match.null.significance
+
+
+def test_a_mock_cube_keeps_the_signal_that_the_forecast_counts(deep, catalogue):
+    field = deep.field(tiles=(2, 2))
+    predicted = lae21.predict(catalogue(field.laes), deep.network)
+    sky = {"cube": replace(predicted, values=field.brightness_mk, grid=field.grid)}
+    coverage = uv_coverage(named_instrument("hera"), track_hours=2)
+    image = lae21.mock_image(field, Observation(coverage, Forecast(hours_per_field=1e6), 6.6))
+    assert lae21.cross_correlate(sky, image).matches[0].fit.amplitude == pytest.approx(1, abs=0.1)
+
+
+def test_power_on_scales_without_skill_leaves_the_amplitude_alone(flat, catalogue):
+    field, rng = flat.field(tiles=(2, 2)), np.random.default_rng(4)
+    sky = lae21.predict(catalogue(field.laes), flat.network)
+    stripes = np.cos(0.8 * np.pi * np.arange(sky.values.shape[1]))
+    image = SkyImage.on("image", field.grid, field.slab, rng.normal(field.brightness_mk, 1))
+    clean, striped = (
+        lae21.cross_correlate({"map": each}, image).matches[0].fit.amplitude
+        for each in (sky, replace(sky, values=sky.values + stripes))
+    )
+    assert striped == pytest.approx(clean, rel=0.05)

@@ -34,9 +34,6 @@ def mock_command(
     f_rm: Annotated[
         float, typer.Option(min=0, max=1, help="Share of the foreground power that is left.")
     ] = _DEFAULT.f_rm,
-    wedge: Annotated[
-        str, typer.Option(help="What a cube loses to foregrounds: horizon, beam or none.")
-    ] = _DEFAULT.wedge,
     seed: Annotated[int, typer.Option(help="Of the noise and the redshift errors.")] = 0,
 ) -> None:
     """Place test maps on the sky, as an LAE catalogue and a 21 cm observation."""
@@ -52,7 +49,7 @@ def mock_command(
     if not (counts := re.fullmatch(r"(\d{1,6})(?:\s*[x×]\s*(\d{1,6}))?", tiles.strip().lower())):
         raise InputError(f"--tiles must be like 3x2, not {tiles!r}")
     finite("--f-rm", f_rm)
-    settings = Forecast(hours_per_field=positive("--hours", hours), f_rm=f_rm, wedge=wedge)
+    settings = Forecast(hours_per_field=positive("--hours", hours), f_rm=f_rm)
     paths = [out / name for name in ("catalogue.csv", "observation.fits", "truth.fits")]
     check_outputs(paths, [dataset, instruments])
     data = products.load(dataset, Dataset, train=None, validation=None)

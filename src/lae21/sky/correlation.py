@@ -27,6 +27,8 @@ FEWEST_PIXELS = 144
 LEAST_RESPONSE = 0.1
 # A ring with less than this share of the signal's own power was filtered out, or never measured.
 EMPTY_SHARE = 0.02
+# Where no network reaches this r_k, a template's power is invented, and would dilute its amplitude.
+LEAST_SKILL = 0.1
 
 
 @dataclass(frozen=True)
@@ -107,9 +109,13 @@ def cross_correlate(
         )
     deconvolved = fourier.inverse(modes.copy(), observed.shape) / windows.overlap
 
-    def noise(target: Array) -> Contamination:
+    best_r_k = np.fmax.reduce([each.skill.r_k for each in maps.values()])
+    skilled = kept & (bins.spread(best_r_k) >= LEAST_SKILL)
+    fitted = skilled if skilled.any() else kept
+
+    def noise(target: Array, used: Array = kept) -> Contamination:
         beyond = np.maximum(total - bins.spread(target), 0)
-        return Contamination(observed.shape, sides, np.where(kept, beyond, np.inf))
+        return Contamination(observed.shape, sides, np.where(used, beyond, np.inf))
 
     def tested(template: Array, target: Array, gain: Array) -> NullTest:
         weights = gain * mode_weights(bins.spread(target), np.zeros(()), noise(target).power)
@@ -126,7 +132,7 @@ def cross_correlate(
         # Each mode counts by the cross-power that the model expects, over its variance.
         gain = bins.spread(r * np.sqrt(ratio(target, found.template)))
         # Modes are not independent, least of all in a cube, so nulls set the fit's error.
-        significance = tested(template, weakest, np.ones(())).significance
+        significance = tested(template, weakest, fitted).significance
         error = abs(fit.amplitude / significance) if significance else np.inf
         return Match(
             name=fit.name,
@@ -137,7 +143,7 @@ def cross_correlate(
             fit=Fit(fit.name, significance, fit.amplitude, error),
         )
 
-    fits = rank_templates(deconvolved, templates, bins, noise(weakest), target=weakest)
+    fits = rank_templates(deconvolved, templates, bins, noise(weakest, fitted), target=weakest)
     is_cube = isinstance(bins, Cylinders)
     return Correlation(
         image=image.name,

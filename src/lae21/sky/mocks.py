@@ -86,7 +86,9 @@ def mock_image(field: MockField, observation: Observation, seed: int = 0) -> Sky
     domain, shape = field.slab.domain, field.brightness_mk.shape
     sides = [n * domain.pixel_mpc for n in shape[:2]]
     if domain.layers:
-        noise = cube_contamination(observation, shape, (*sides, domain.depth_mpc))
+        # The wedge is cut after the taper. A cut before it would take the signal just outside too.
+        uncut = observation.changed(wedge="none")
+        noise = cube_contamination(uncut, shape, (*sides, domain.depth_mpc))
     else:
         noise = map_contamination(observation, shape, sides, domain.depth_mpc)
     thermal = map_contamination(observation.changed(f_rm=0), shape[:2], sides, domain.depth_mpc)
