@@ -9,7 +9,7 @@ from typing import Any
 from lae21.formats.importers.files import input_files
 from lae21.settings.run import Settings
 
-PYTHON_MB, JAX_MB = 220, 900
+PYTHON_MB, NUMBA_MB, JAX_MB = 220, 110, 900
 # Of one slow core, so that a time limit is rarely reached.
 CPU_FLOPS, GPU_FLOPS = 1e10, 1e12
 
@@ -50,7 +50,7 @@ def on_boxes(settings: Settings, stage: str, boxes: list[str], repeats: float = 
     simulation = settings.simulation
     halos = simulation.box_mpc**3 * 0.025 * (1e10 / simulation.list_mass_msun) ** 1.4
     threads = min(max(round(cells / 2**20), 1), 16)
-    memory = PYTHON_MB + (per_cell * cells + 200 * halos) / 1e6
+    memory = PYTHON_MB + NUMBA_MB + (per_cell * cells + 200 * halos) / 1e6
     return Needs(memory, minutes * cells / 1e6 * len(boxes) * repeats, threads)
 
 
