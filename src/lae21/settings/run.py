@@ -42,7 +42,8 @@ class Settings(Section):
         (0.0, 0.1, 0.3, 0.5), "Edges of the three bins of mean x_HI that end a model's name."
     )
     overrides: dict[str, dict[Literal["pix2pix", "posterior"], dict[str, Any]]] = setting(
-        {}, "Network settings for one model, as in `{H1: {pix2pix: {l1_weight: 100}}}`."
+        {ALL_MODELS: {"posterior": {"epochs": 4}}},
+        "Network settings for one model, as in `{H1: {pix2pix: {l1_weight: 100}}}`.",
     )
     imports: dict[str, ImportedBox] = setting({}, "Your own boxes, by name.")
     cosmology: Cosmology = field(default_factory=Cosmology)
