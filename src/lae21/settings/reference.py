@@ -54,9 +54,10 @@ def _sections(path: str, kind: Any) -> Iterator[str]:
 
 
 def _default(field: dataclasses.Field[Any]) -> str:
-    if field.default is dataclasses.MISSING:
-        return "required" if field.default_factory is dataclasses.MISSING else "`{}`"
-    value = field.default
+    factory = field.default_factory
+    value = field.default if factory is dataclasses.MISSING else factory()
+    if value is dataclasses.MISSING:
+        return "required"
     text = (
         f"{value:g}".replace("e+0", "e").replace("e+", "e")
         if isinstance(value, float)
