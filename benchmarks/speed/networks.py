@@ -91,7 +91,7 @@ class Clock(logging.Handler):
 
 
 def learning(method, settings, lesson):
-    """The seconds from the maps in memory to the last epoch, and the kept epoch's validation r."""
+    """The seconds from the maps in memory to the last epoch, and the best epoch's validation r."""
     logging.root.handlers, logging.root.level = [clock := Clock()], logging.INFO
     began = time.perf_counter()
     log = method.fit(lesson, settings).log
