@@ -87,13 +87,13 @@ def adversaries(
     def step(state: Any, batch: jax.Array, key: jax.Array) -> tuple[Any, dict[str, jax.Array]]:
         laes, truth = batch[..., :1], batch[..., 1:]
 
-        def logits(weights: layers.Weights, maps: jax.Array) -> jax.Array:
-            return layers.apply(critic, weights, jnp.concatenate([laes, maps], -1).astype(dtype))
+        def logits(weights: layers.Weights, *stacks: jax.Array) -> jax.Array:
+            pairs = jnp.concatenate([jnp.concatenate([laes, maps], -1) for maps in stacks])
+            return layers.apply(critic, weights, pairs.astype(dtype))
 
         def critic_loss(weights: layers.Weights) -> jax.Array:
-            return (
-                jax.nn.softplus(-logits(weights, truth)) + jax.nn.softplus(logits(weights, fake))
-            ).mean()
+            of_truth, of_fake = jnp.split(logits(weights, truth, fake), 2)
+            return (jax.nn.softplus(-of_truth) + jax.nn.softplus(of_fake)).mean()
 
         def painter_loss(maps: jax.Array) -> tuple[jax.Array, dict[str, jax.Array]]:
             gan = jax.nn.softplus(-logits(state["discriminator"], maps)).mean()
