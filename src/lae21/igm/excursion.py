@@ -1,17 +1,19 @@
 """Excursion-set ionization: a cell is ionized if any sphere around it has a photon for each atom."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lae21 import fourier
 from lae21.arrays import Array, cube_side, finite, positive
 from lae21.errors import InputError
 from lae21.igm.spheres import sphere_means
 
 BUBBLE_X_HI = 1e-4
 RADIUS_STEP = 1.1
+SLAB_CELLS = 2**18
 
 
 def sphere_radii_mpc(cell_mpc: float, r_max_mpc: float) -> Array:
@@ -36,7 +38,7 @@ def excursion_set(
     photons, density, radii = _checked(photons, density, box_mpc, r_max_mpc, radii_mpc)
     ionized = np.zeros(photons.shape, bool)
     for surplus in sphere_means(photons - density, box_mpc, radii):
-        _mark(ionized.ravel(), surplus.ravel())
+        _by_slabs(_mark, ionized, surplus)
     return neutral_fraction(ionized)
 
 
@@ -56,8 +58,7 @@ def photons_per_atom(
     done = 0
     for r_max in r_max_mpc:
         for _ in range(done, done := len(sphere_radii_mpc(radii[0], r_max))):
-            supply, demand = next(spheres)
-            _keep_best(best.ravel(), supply.ravel(), demand.ravel())
+            _by_slabs(_keep_best, best, *next(spheres))
         yield best
 
 
@@ -86,14 +87,24 @@ def _checked(
     return photons, density, radii
 
 
-@numba.njit(cache=True, parallel=True)
 def _mark(ionized: Array, surplus: Array) -> None:
-    for cell in numba.prange(ionized.size):
-        ionized[cell] |= surplus[cell] >= 0
+    ionized |= surplus >= 0
 
 
-@numba.njit(cache=True, parallel=True, fastmath=True, error_model="numpy")
 def _keep_best(best: Array, photons: Array, atoms: Array) -> None:
-    for cell in numba.prange(best.size):
-        # A sphere on a grid rings, so beside a peak it can hold no atoms, or fewer.
-        best[cell] = max(best[cell], photons[cell] / max(atoms[cell], np.float32(1e-6)))
+    # A sphere on a grid rings, so beside a peak it can hold no atoms, or fewer.
+    ratio = np.maximum(atoms, np.float32(1e-6))
+    np.maximum(best, np.divide(photons, ratio, out=ratio), out=best)
+
+
+def _by_slabs(update: Callable[..., None], *cubes: Array) -> None:
+    """`update` in threads, on slabs whose temporaries stay in the cache."""
+    planes = max(1, SLAB_CELLS // cubes[0][0].size)
+    starts, threads = range(0, len(cubes[0]), planes), fourier.threads()
+
+    def share(thread: int) -> None:
+        for start in starts[thread::threads]:
+            update(*(cube[start : start + planes] for cube in cubes))
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(share, range(min(threads, len(starts)))))

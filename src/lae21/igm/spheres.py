@@ -1,21 +1,11 @@
-"""The mean of a periodic cube in spheres of many radii: one inverse FFT for each.
-
-These transforms are nearly all of the excursion set's time. Large power-of-two grids therefore
-have their own, which is exact to rounding and several times faster than SciPy's. It carries two
-radii at once as real and imaginary parts, applies the windows as it loads, and works on `LANES`
-lines side by side, so that every operation is a full SIMD vector and stays in the cache.
-"""
+"""The mean of a periodic cube in spheres of many radii: one inverse FFT for each."""
 
 from collections.abc import Iterator
 
-import numba
 import numpy as np
-import scipy.fft
 
 from lae21 import fourier
 from lae21.arrays import Array
-
-LANES = 64
 
 
 def sphere_means(field: Array, box_mpc: float, radii_mpc: Array) -> Iterator[Array]:
@@ -24,124 +14,15 @@ def sphere_means(field: Array, box_mpc: float, radii_mpc: Array) -> Iterator[Arr
     k = 2 * np.pi / box_mpc * np.sqrt(np.arange(3 * (cells // 2) ** 2 + 1))
     # Each window is a table over the squared mode number.
     windows = fourier.top_hat(np.outer(radii_mpc, k)).astype(np.float32)
-    is_large_power_of_two = cells > LANES and cells.bit_count() == 1
-    return (_in_pairs if is_large_power_of_two else _one_by_one)(field, windows)
+    if cells < 128 or cells.bit_count() > 1:
+        return _one_by_one(field, windows)
+    # A small box is done in less time than numba takes to start.
+    from lae21.igm.paired_fft import in_pairs
+
+    return in_pairs(field, windows)
 
 
 def _one_by_one(field: Array, windows: Array) -> Iterator[Array]:
     modes, index = fourier.forward(field), fourier.squared_mode_numbers(len(field))[0]
     for window in windows:
         yield fourier.inverse(modes * window.take(index), field.shape)
-
-
-def _in_pairs(field: Array, windows: Array) -> Iterator[Array]:
-    n = len(field)
-    # [kz, kx, ky], since the transform ends with its axes turned once.
-    modes = scipy.fft.fftn(field.transpose(2, 0, 1), norm="forward", workers=fourier.threads())
-    turns = np.exp(2j * np.pi * np.arange(n) / n).astype(np.complex64)
-    radices = [4] * ((n.bit_length() - 1) // 2) + [2] * ((n.bit_length() - 1) % 2)
-    # The place at which each output of `_transform` ends up.
-    places = np.arange(n).reshape(radices).T.ravel()
-    work = np.empty((2, n, n, n), np.float32)
-    for first in range(0, len(windows), 2):
-        pair = windows[first : first + 2]
-        _along_x(modes, (pair[0] + 1j * pair[-1]).astype(np.complex64), turns, places, work)
-        _across_x(work, turns, places)
-        yield from work[: len(pair)]
-
-
-@numba.njit(cache=True, parallel=True, fastmath=True)
-def _along_x(modes: Array, window: Array, turns: Array, places: Array, work: Array) -> None:
-    n = len(modes)
-    squares = np.minimum(np.arange(n), n - np.arange(n)).astype(np.uint64) ** np.uint64(2)
-    for z in numba.prange(n):
-        tiles = np.empty((2, n, 2 * LANES), np.float32)
-        for start in range(0, n, LANES):
-            across = squares[start : start + LANES]
-            for x in range(n):
-                line, row, rest = modes[z, x, start:], tiles[0, x], squares[z] + squares[x]
-                for lane in range(LANES):
-                    value = line[lane] * window[rest + across[lane]]
-                    row[lane], row[LANES + lane] = value.real, value.imag
-            _store(_transform(tiles, turns), places, work[0, :, z, start:], work[1, :, z, start:])
-
-
-@numba.njit(cache=True, parallel=True, fastmath=True)
-def _across_x(work: Array, turns: Array, places: Array) -> None:
-    """Each plane goes from [kz, ky] to [y, z], in place."""
-    n = work.shape[1]
-    for x in numba.prange(n):
-        tiles = np.empty((2, n, 2 * LANES), np.float32)
-        # [block of z, spare tile, ky, lanes of z]
-        turned = np.empty((n // LANES, 2, n, 2 * LANES), np.float32)
-        for start in range(0, n, LANES):
-            for z in range(n):
-                real, imaginary, row = work[0, x, z, start:], work[1, x, z, start:], tiles[0, z]
-                for lane in range(LANES):
-                    row[lane], row[LANES + lane] = real[lane], imaginary[lane]
-            done = _transform(tiles, turns)
-            for block in range(n // LANES):
-                _transpose(done, places[block * LANES :], turned[block, 0, start:])
-        for block in range(n // LANES):
-            done, start = _transform(turned[block], turns), block * LANES
-            _store(done, places, work[0, x, :, start:], work[1, x, :, start:])
-
-
-@numba.njit(cache=True)
-def _transpose(tile: Array, rows: Array, out: Array) -> None:
-    # Four rows at a time, so that each cache line of `out` is visited less often.
-    for first in range(0, LANES, 4):
-        a, b, c, d = (
-            tile[rows[first]],
-            tile[rows[first + 1]],
-            tile[rows[first + 2]],
-            tile[rows[first + 3]],
-        )
-        for part in (0, LANES):
-            at = np.uint64(part + first)
-            for lane in range(LANES):
-                i = np.uint64(part + lane)
-                out[lane, at], out[lane, at + np.uint64(1)] = a[i], b[i]
-                out[lane, at + np.uint64(2)], out[lane, at + np.uint64(3)] = c[i], d[i]
-
-
-@numba.njit(cache=True)
-def _store(tile: Array, places: Array, real: Array, imaginary: Array) -> None:
-    for i in range(len(tile)):
-        row = tile[places[i]]
-        for lane in range(LANES):
-            real[i, lane], imaginary[i, lane] = row[lane], row[LANES + lane]
-
-
-@numba.njit(cache=True, fastmath=True)
-def _transform(tiles: Array, turns: Array) -> Array:
-    """The unscaled inverse DFT down `tiles[0]`, whose rows are LANES real and LANES imaginary parts.
-
-    This is Pease's form, in which each butterfly writes one contiguous run, so that LLVM can
-    vectorise it. The result is one of the two tiles, in digit-reversed order.
-    """
-    source, target = tiles[0], tiles[1]
-    n, span = len(source), 1
-    while span < n:
-        radix = min(4, n // span)
-        step, runs = n // radix, target.reshape(n // radix, radix * 2 * LANES)
-        for j in range(step):
-            a, b, out = source[j], source[j + step], runs[j]
-            if radix == 2:  # Only ever the last pass, whose twiddles are all 1.
-                for i in range(2 * LANES):
-                    out[i], out[2 * LANES + i] = a[i] + b[i], a[i] - b[i]
-                continue
-            c, d, turn = source[j + 2 * step], source[j + 3 * step], j & -span
-            w1, w2, w3 = turns[turn], turns[2 * turn], turns[3 * turn]
-            for i in range(LANES):
-                p, q = complex(a[i], a[LANES + i]), complex(b[i], b[LANES + i])
-                r, s = complex(c[i], c[LANES + i]), complex(d[i], d[LANES + i])
-                odd = complex((s - q).imag, (q - s).real)
-                y0, y2 = (p + r) + (q + s), ((p + r) - (q + s)) * w2
-                y1, y3 = (p - r + odd) * w1, (p - r - odd) * w3
-                out[i], out[LANES + i] = y0.real, y0.imag
-                out[2 * LANES + i], out[3 * LANES + i] = y1.real, y1.imag
-                out[4 * LANES + i], out[5 * LANES + i] = y2.real, y2.imag
-                out[6 * LANES + i], out[7 * LANES + i] = y3.real, y3.imag
-        source, target, span = target, source, span * radix
-    return source
