@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from lae21.arrays import Array
 

@@ -7,7 +7,7 @@ its own power of noise and foreground residuals. Modes are weighted by the inver
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from lae21.arrays import Array
 from lae21.maps.spectra import correlation
@@ -49,5 +49,7 @@ def f_rm_to_reach(goal: float, snr_with: Callable[[float], float]) -> float:
 
 
 def _root(goal: float, snr: Callable[[float], float], low: float, high: float) -> float:
-    log = brentq(lambda x: snr(float(np.exp(x))) - goal, np.log(low), np.log(high), xtol=1e-4)
+    log = scipy.optimize.brentq(
+        lambda x: snr(float(np.exp(x))) - goal, np.log(low), np.log(high), xtol=1e-4
+    )
     return float(np.exp(log))

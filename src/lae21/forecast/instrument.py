@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from lae21.arrays import Array
 from lae21.errors import InputError
@@ -43,7 +43,7 @@ class Coverage:
         return int(np.abs(self.cells).max()) + 1
 
     @cached_property
-    def plane(self) -> scipy.sparse.csr_array:
+    def plane(self) -> "scipy.sparse.csr_array":
         """The whole uv plane, with its origin at [reach, reach]."""
         east, north = np.concatenate([self.cells, -self.cells]).T + self.reach
         shape = (2 * self.reach + 1,) * 2

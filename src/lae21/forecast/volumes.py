@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import convolve1d
+import scipy
 
 from lae21.arrays import Array, positive
 from lae21.errors import InputError
@@ -168,7 +168,7 @@ class _Budget:
         """The share of each ring's (S/N)² that the taper leaves: all, if it lies in one plane."""
         planes = np.diff(np.maximum(self.first_planes, 1)).astype(int)
         snr = np.repeat(np.sqrt(self.shared * information / np.maximum(planes, 1)), planes, axis=1)
-        mixed = convolve1d(snr, TAPER_OVERLAP, axis=1, mode="constant")
+        mixed = scipy.ndimage.convolve1d(snr, TAPER_OVERLAP, axis=1, mode="constant")
         return ratio((snr**2).sum(axis=1), (snr * mixed).sum(axis=1), TAPER_EFFICIENCY)[:, None]
 
     def snr2(self, hours: float) -> Array:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt, gaussian_filter
+import scipy
 
 from lae21.arrays import Array
 from lae21.maps.dataset import Survey
@@ -36,7 +36,9 @@ def _filled(luminosity: Array, coverage: Array, side: int) -> Array:
     extra = [(0, max(side - n, 0)) for n in luminosity.shape]
     luminosity, coverage = np.pad(luminosity, extra), np.pad(coverage, extra)
     rng, whole = generator("holes"), coverage >= 0.9 * coverage.max()
-    nearest = distance_transform_edt(~whole, return_distances=False, return_indices=True)
+    nearest = scipy.ndimage.distance_transform_edt(
+        ~whole, return_distances=False, return_indices=True
+    )
     mirror = np.ravel_multi_index(2 * nearest - np.indices(whole.shape), whole.shape, mode="clip")
     anywhere = rng.choice(np.flatnonzero(whole), whole.shape)
     donor = np.where(whole.take(mirror) & (rng.random(whole.shape) < MIRRORED), mirror, anywhere)
@@ -52,7 +54,7 @@ def _blended(paint: Callable[[Array], Array], field: Array, side: int) -> Array:
         total[x, y] += np.outer(across, up) * tile
         squares[x, y] += np.outer(across, up) ** 2
     # Neighbours invent different details, whose average is too smooth: restore their variance.
-    smooth = gaussian_filter(total, RAMP * side / 2)
+    smooth = scipy.ndimage.gaussian_filter(total, RAMP * side / 2)
     return np.maximum(smooth + (total - smooth) / np.sqrt(squares), 0)
 
 

@@ -5,6 +5,7 @@ paths. This file runs as a script, so that any environment can serve the lae21 t
 """
 
 import argparse
+import gc
 import importlib.util
 import inspect
 import json
@@ -77,6 +78,8 @@ def main() -> None:
     parser.add_argument("--log", type=Path, default=Path(os.devnull))
     arguments = parser.parse_args()
     began = time.monotonic()
+    # Imports and compilers make many lasting objects, which the collector would scan again and again.
+    gc.set_threshold(100_000)
     prepare(arguments.threads, bool(arguments.gpu))
     _start_log(arguments.log)
     _import_own_package()
@@ -96,6 +99,7 @@ def main() -> None:
     )
     seconds = time.monotonic() - began
     logging.debug("took %.1f s, %.1f s of CPU and %.0f MB", seconds, time.process_time(), peak_mb)
+    gc.freeze()  # Or a last scan would add a third to a short job.
 
 
 if __name__ == "__main__":
