@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 import traceback
+from pathlib import Path
 
 # The functions under which numba and JAX trace and compile, or load what they compiled before.
 COMPILERS = {"_compile_for_args", "cache_miss", "eval_shape"}
@@ -25,7 +26,7 @@ def sample(number=None, frame=None):
 def report():
     signal.setitimer(signal.ITIMER_PROF, 0)
     sample()
-    with open(os.environ["LAE21_OVERHEADS"], "a", encoding="utf-8") as stream:
+    with Path(os.environ["LAE21_OVERHEADS"]).open("a", encoding="utf-8") as stream:
         print(json.dumps([json.loads(sys.orig_argv[4])["stage"], seconds]), file=stream)
 
 

@@ -1,0 +1,112 @@
+"""Time and memory of every rule and command, at a usual size and with ten times one input.
+
+./run python benchmarks/scaling.py FOLDER
+
+Each run has one box and one epoch, in a folder of its own under FOLDER. A run that is there is kept.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+USUAL = {
+    "surveys": ["ud"],
+    "boxes": {"train": 1},
+    "maps": {"split": "axes"},
+    "all_models": {"models": []},
+    "pix2pix": {"epochs": 1},
+    "posterior": {"epochs": 1},
+}
+# Each has its targets, and what it changes.
+RUNS = {
+    "Usual": (["all"], {}),
+    "140³ cells": (["datasets"], {"simulation": {"cells": 140}}),
+    "10 × halos": (["datasets"], {"simulation": {"list_mass_msun": 2e9}}),
+    "10 × maps": (
+        ["all"],
+        {
+            "models": ["Sh2"],
+            "x_hi_maps": "none",
+            "maps": {"split": "axes", "train": 7680, "validation": 1440, "test": 2880},
+        },
+    ),
+}
+SNAKEFILE = Path(__file__).resolve().parents[1] / "Snakefile"
+
+
+def rule_costs(folder, targets, changes):
+    """By rule: the core-seconds, peak MB and requested MB of its largest job."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "settings.yaml").write_text(json.dumps(USUAL | changes), encoding="utf-8")
+    command = ["snakemake", *targets, "-s", SNAKEFILE, "-c", "all", "--configfile", "settings.yaml"]
+    output(command, folder)
+    plan, costs = output([*command, "-nF", "--profile", "none"], folder), {}
+    for rule, log, wanted in re.findall(
+        r"rule (\w+):\n(?: .*\n)*? +log: (\S+)\n(?: .*\n)*? .*mem_mb=(\d+)", plan
+    ):
+        last = (folder / log).read_text(encoding="utf-8").splitlines()[-1]
+        seconds, peak = map(float, re.search(r"(\S+) s of CPU and (\d+) MB", last).groups())
+        name = f"train {Path(log).stem.split('-')[-1]}" if rule == "train" else rule
+        costs[name] = max(costs.get(name, ()), (peak, seconds, int(wanted)))
+    return {name: f"{s:.1f} s, {peak:.0f} of {wanted}" for name, (peak, s, wanted) in costs.items()}
+
+
+def output(command, folder):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return done.stdout
+
+
+def command_cost(folder, line):
+    """Of the second of two runs, which finds its compiled code."""
+    for _ in range(2):
+        child = subprocess.Popen(["lae21", *line.split()], cwd=folder, stdout=subprocess.DEVNULL)
+        _, status, used = os.wait4(child.pid, 0)
+        if status:
+            raise SystemExit(f"lae21 {line} failed")
+    return f"{used.ru_utime + used.ru_stime:.1f} s, {used.ru_maxrss / 1e3:.0f}"
+
+
+def command_costs(folder, tiles, halos):
+    """`folder` holds the usual run."""
+    rows = np.random.default_rng(0).uniform(1, 159, (halos, 4)) * [1e10, 1, 1, 1]
+    np.savetxt(folder / "halos.csv", rows, "%.6g", ",", header="mass,x,y,z", comments="")
+    lines = {
+        "import": "plain halos=halos.csv --box-mpc 160 --redshift 6.6 --cosmology planck18 "
+        "--length-unit Mpc --mass-unit Msun --out imported.h5",
+        "mock": f"results/datasets/Sh2-ud.h5 --tiles {tiles} --out sky",
+        "predict": "sky/catalogue.csv --network results/networks/Sh2-ud/posterior.h5 --out map.fits",
+        "cross-correlate": "map.fits --image sky/observation.fits --out cross.json",
+    }
+    return {name: command_cost(folder, f"{name} {line}") for name, line in lines.items()}
+
+
+def show(corner, columns):
+    rows = defaultdict(dict)
+    for column, costs in columns.items():
+        for name, cost in costs.items():
+            rows[name][column] = cost
+    print("\n|", " | ".join([corner, *columns]), "|\n" + "|---" * (1 + len(columns)) + "|")
+    for name, row in rows.items():
+        print("|", " | ".join([f"`{name}`", *(row.get(c, "") for c in columns)]), "|", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folders = [parser.parse_args().folder / str(index) for index in range(len(RUNS))]
+    rules = {name: rule_costs(f, *RUNS[name]) for name, f in zip(RUNS, folders, strict=True)}
+    show("Rule: core-seconds, peak MB of requested", rules)
+    sizes = {"Usual": ("4x4", 300_000), "10 × rows": ("13x12", 3_000_000)}
+    commands = {name: command_costs(folders[0], *size) for name, size in sizes.items()}
+    show("Command: core-seconds, peak MB", commands)
+
+
+main()
