@@ -280,7 +280,9 @@ def score_job(wildcards):
 
 
 def score_needs(w):
-    return needs.for_scoring(LAYOUT.pixels(task_of(w), "test"), len(LAYOUT.shape(task_of(w))))
+    task = task_of(w)
+    with_networks = bool(task.kind or S.methods)
+    return needs.for_scoring(LAYOUT.pixels(task, "test"), len(LAYOUT.shape(task)), with_networks)
 
 
 def caption_of(exhibit):

@@ -39,7 +39,7 @@ rule forecast:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(needs.LIGHT),
+        mem_mb=memory(lambda w: needs.LIGHT if w.kind else needs.LIGHTEST),
         runtime=minutes(needs.LIGHT),
     params:
         job=job("forecast", lambda w: {"settings": S.forecast}),

@@ -16,8 +16,8 @@ rule plan_search:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(needs.LIGHT),
-        runtime=minutes(needs.LIGHT),
+        mem_mb=memory(needs.LIGHTEST),
+        runtime=minutes(needs.LIGHTEST),
     params:
         job=job(
             "plan_search",
@@ -64,8 +64,8 @@ rule choose_winner:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(needs.LIGHT),
-        runtime=minutes(needs.LIGHT),
+        mem_mb=memory(needs.LIGHTEST),
+        runtime=minutes(needs.LIGHTEST),
     params:
         job=job("choose_winner", lambda w: {"search": search_settings()}),
         call=call,

@@ -9,6 +9,7 @@ Arrays are [batch, *space, channel], and kernels [*window, in, out].
 import itertools
 import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import jax
@@ -53,7 +54,8 @@ def convolve(x: jax.Array, kernel: jax.Array, stride: int, lowering: str) -> jax
         taps = _product(x, kernel.reshape(-1, x.shape[-1]).T)
         rows, columns = (n - window + 1 for n in x.shape[1:3])
         places = enumerate(np.ndindex(window, window))
-        return sum(taps[:, i : i + rows, j : j + columns, tap, None] for tap, (i, j) in places)
+        shifted = (taps[:, i : i + rows, j : j + columns, tap, None] for tap, (i, j) in places)
+        return reduce(jnp.add, shifted)
     return _product(_patches(x, window, stride), kernel.reshape(-1, kernel.shape[-1]))
 
 

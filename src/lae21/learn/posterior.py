@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -275,17 +275,22 @@ def _outputs(fit: Fit, survey: Survey, domain: Domain, views: int = 8) -> Array:
         [_channels(fit, field, domain), field.covered[..., None]], -1, dtype=np.float32
     )
     members = jax.device_put(_members(fit.weights))
-    total = np.zeros((*stack.shape[:-1], network.outputs), np.float32)
     symmetries = list(itertools.product((False, True), (1, -1), (1, -1)))[:views]
-    for shift, (swap, x, y) in enumerate(symmetries):
-        order = (0, 2, 1, *range(3, stack.ndim)) if swap else range(stack.ndim)
-        # Strided layers see each shift of the sky differently.
-        view = np.roll(stack[:, ::x, ::y].transpose(order), (shift, shift // 2), (1, 2))
-        scalings = _scalings(fit, view.shape[1:-1], domain)
-        for weights in members:
-            seen = training.in_batches(partial(_forward, network, weights, scalings), view)
-            total += np.roll(seen, (-shift, -(shift // 2)), (1, 2)).transpose(order)[:, ::x, ::y]
-    return total / (len(symmetries) * len(members))
+    scalings = cache(partial(_scalings, fit, domain=domain))
+
+    def averaged(batch: Array) -> Array:
+        total = np.zeros((*batch.shape[:-1], network.outputs), np.float32)
+        for shift, (swap, x, y) in enumerate(symmetries):
+            order = (0, 2, 1, *range(3, batch.ndim)) if swap else range(batch.ndim)
+            # Strided layers see each shift of the sky differently.
+            view = np.roll(batch[:, ::x, ::y].transpose(order), (shift, shift // 2), (1, 2))
+            for weights in members:
+                seen = np.asarray(_forward(network, weights, scalings(view.shape[1:-1]), view))
+                seen = np.roll(seen, (-shift, -(shift // 2)), (1, 2))
+                total += seen.transpose(order)[:, ::x, ::y]
+        return total / (len(symmetries) * len(members))
+
+    return training.in_batches(averaged, stack)
 
 
 def _mean(fit: Fit, outputs: Array) -> Array:

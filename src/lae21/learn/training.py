@@ -133,7 +133,12 @@ def in_batches(function: Callable[[Array], Any], stack: Array) -> Array:
     """`function` over a stack, in batches of one size so that it compiles once."""
     size = min(max(1, PIXELS_PER_CALL // int(np.prod(stack.shape[1:-1]))), len(stack))
     index = np.arange(len(stack) + -len(stack) % size).reshape(-1, size) % len(stack)
-    return np.concatenate([function(stack[chosen]) for chosen in index])[: len(stack)]
+    first = np.asarray(function(stack[index[0]]))
+    results = np.empty((len(index), *first.shape), first.dtype)
+    results[0] = first
+    for row in range(1, len(index)):
+        results[row] = function(stack[index[row]])
+    return results.reshape(-1, *first.shape[1:])[: len(stack)]
 
 
 def compute_type(lesson: Lesson) -> Any:

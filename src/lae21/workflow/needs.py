@@ -28,7 +28,7 @@ class Needs:
         }
 
 
-LIGHT = Needs(2 * PYTHON_MB, 5)
+LIGHT, LIGHTEST = Needs(2 * PYTHON_MB, 5), Needs(PYTHON_MB + 80, 5)
 
 # Bytes per cell, and core-minutes per million cells.
 _ON_BOXES = {
@@ -50,7 +50,8 @@ def on_boxes(settings: Settings, stage: str, boxes: list[str], repeats: float = 
     simulation = settings.simulation
     halos = simulation.box_mpc**3 * 0.025 * (1e10 / simulation.list_mass_msun) ** 1.4
     threads = min(max(round(cells / 2**20), 1), 16)
-    memory = PYTHON_MB + NUMBA_MB + (per_cell * cells + 200 * halos) / 1e6
+    is_compiled = stage not in ("normalise", "ionize", "morphology") or cells >= 128**3
+    memory = PYTHON_MB + NUMBA_MB * is_compiled + (per_cell * cells + 200 * halos) / 1e6
     return Needs(memory, minutes * cells / 1e6 * len(boxes) * repeats, threads)
 
 
@@ -70,7 +71,7 @@ def for_training(settings: Settings, network: Any, pixels: int, shape: tuple[int
     else:
         width = network.width * network.members
         weights, flops = 400 * network.levels * width**2, 200 * len(shape) * width**2
-    memory = 55 * pixels + 40 * weights + 150 * width * network.batch * math.prod(shape)
+    memory = 65 * pixels + 40 * weights + 150 * width * network.batch * math.prod(shape)
     hardware = settings.hardware
     rate = GPU_FLOPS if hardware.device == "gpu" else CPU_FLOPS * hardware.threads**0.5
     return Needs(
@@ -78,9 +79,11 @@ def for_training(settings: Settings, network: Any, pixels: int, shape: tuple[int
     )
 
 
-def for_scoring(pixels: int, ndim: int) -> Needs:
-    """Maps cost more than volumes, since each pixel has a whole distribution."""
-    return Needs(JAX_MB + (250 if ndim == 2 else 120) * pixels / 1e6, 3 * pixels / 1e6)
+def for_scoring(pixels: int, ndim: int, with_networks: bool = True) -> Needs:
+    """A network's maps cost the most, since each pixel has a whole distribution."""
+    base = JAX_MB if with_networks else PYTHON_MB
+    per_pixel = 200 if with_networks and ndim == 2 else 120
+    return Needs(base + per_pixel * pixels / 1e6, 3 * pixels / 1e6)
 
 
 def machine_mb() -> float:
