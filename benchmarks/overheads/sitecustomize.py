@@ -3,8 +3,8 @@
 import atexit
 import json
 import os
-import signal
 import sys
+import threading
 import time
 import traceback
 from pathlib import Path
@@ -13,26 +13,25 @@ from pathlib import Path
 COMPILERS = {"_compile_for_args", "cache_miss", "eval_shape"}
 
 
-def sample(number=None, frame=None):
-    codes = [each.f_code for each, _ in traceback.walk_stack(frame)] if frame else []
-    kind = "work"
-    if any(code.co_name in COMPILERS for code in codes):
-        kind = "compilation"
-    elif any(code.co_name == "_find_and_load" for code in codes):
-        kind = "imports"
-    seconds[kind] += time.process_time() - sum(seconds.values())
+def sample():
+    """In a thread, since a timer's signals crash XLA."""
+    main = threading.main_thread().ident
+    while not done.wait(0.02) and (frame := sys._current_frames().get(main)):
+        names = {each.f_code.co_name for each, _ in traceback.walk_stack(frame)}
+        del frame
+        kind = "imports" if "_find_and_load" in names else "work"
+        spent = time.process_time() - sum(seconds.values())
+        seconds["compilation" if names & COMPILERS else kind] += spent
 
 
 def report():
-    signal.setitimer(signal.ITIMER_PROF, 0)
-    sample()
+    done.set()
     with Path(os.environ["LAE21_OVERHEADS"]).open("a", encoding="utf-8") as stream:
         print(json.dumps([json.loads(sys.orig_argv[4])["stage"], seconds]), file=stream)
 
 
 if any(word.endswith("launch.py") for word in sys.orig_argv):
     seconds = {"imports": time.process_time(), "compilation": 0.0, "work": 0.0}
-    signal.signal(signal.SIGPROF, sample)
-    signal.siginterrupt(signal.SIGPROF, False)
-    signal.setitimer(signal.ITIMER_PROF, 0.02, 0.02)
+    done = threading.Event()
+    threading.Thread(target=sample, daemon=True).start()
     atexit.register(report)
