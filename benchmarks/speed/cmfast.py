@@ -25,7 +25,7 @@ def inputs(cells, seed, threads, **changes):
 
 def ionization(folder):
     """The model without halos, which is its faster one. Its grids are made before the clock starts."""
-    chosen = inputs(CELLS, 1, side.threads(), DIM=CELLS)
+    chosen = inputs(CELLS, 1, side.threads(), DIM=CELLS, F_ESC10_ACG=-1.2)
     start = p21.compute_initial_conditions(inputs=chosen)
     field = p21.perturb_field(redshift=REDSHIFT, initial_conditions=start)
     box, times = side.timed(

@@ -1,5 +1,6 @@
 """lae21's side of the physics."""
 
+import os
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,7 @@ from lae21.settings.simulation import Simulation
 
 def sources(folder):
     """Sources that favour the peaks of 21cmFAST's density, and ionize as much of it as its own."""
+    os.environ["NUMBA_CACHE_DIR"] = str(folder / "spare")  # The timed first call must compile.
     density = np.load(folder / "density.npy")
     photons = density**2
     (ratio,) = excursion.photons_per_atom(photons, density, box_mpc=BOX_MPC, r_max_mpc=[R_MAX_MPC])
