@@ -22,6 +22,10 @@ def in_pairs(field: Array, windows: Array) -> Iterator[Array]:
     n = len(field)
     # [kz, kx, ky], since the transform ends with its axes turned once.
     modes = scipy.fft.fftn(field.transpose(2, 0, 1), norm="forward", workers=fourier.threads())
+    # Each plane becomes [block of ky, kx, lanes], which is the order of reading.
+    for plane in modes:
+        plane[:] = plane.reshape(n, -1, LANES).swapaxes(0, 1).reshape(n, n)
+    modes = modes.reshape(n, -1, n, LANES)
     turns = np.exp(2j * np.pi * np.arange(n) / n).astype(np.complex64)
     radices = [4] * ((n.bit_length() - 1) // 2) + [2] * ((n.bit_length() - 1) % 2)
     # The place at which each output of `_transform` ends up.
@@ -41,12 +45,19 @@ def _along_x(modes: Array, window: Array, turns: Array, places: Array, work: Arr
     squares = np.minimum(np.arange(n), n - np.arange(n)).astype(np.uint64) ** np.uint64(2)
     for z in numba.prange(n):
         tiles = np.empty((2, n, 2 * LANES), np.float32)
+        factors = np.empty((n // 2 + 1, LANES), np.complex64)
         for start in range(0, n, LANES):
             across = squares[start : start + LANES]
-            for x in range(n):
-                line, row, rest = modes[z, x, start:], tiles[0, x], squares[z] + squares[x]
+            # Looking up is slow, so kx and −kx share it.
+            for x in range(n // 2 + 1):
+                rest = squares[z] + squares[x]
                 for lane in range(LANES):
-                    value = line[lane] * window[rest + across[lane]]
+                    factors[x, lane] = window[rest + across[lane]]
+            for x in range(n):
+                line, row = modes[z, start // LANES, x], tiles[0, x]
+                factor = factors[min(x, n - x)]
+                for lane in range(LANES):
+                    value = line[lane] * factor[lane]
                     row[lane], row[LANES + lane] = value.real, value.imag
             _store(_transform(tiles, turns), places, work[0, :, z, start:], work[1, :, z, start:])
 
