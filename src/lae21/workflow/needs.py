@@ -9,7 +9,7 @@ from typing import Any
 from lae21.formats.importers.files import input_files
 from lae21.settings.run import Settings
 
-PYTHON_MB, NUMBA_MB, JAX_MB = 220, 110, 900
+PYTHON_MB, NUMBA_MB, JAX_MB = 220, 110, 850
 # Of one slow core, so that a time limit is rarely reached.
 CPU_FLOPS, GPU_FLOPS = 1e10, 1e12
 
@@ -30,28 +30,29 @@ class Needs:
 
 LIGHT, LIGHTEST = Needs(2 * PYTHON_MB, 5), Needs(PYTHON_MB + 80, 5)
 
-# Bytes per cell, and core-minutes per million cells.
+# Bytes per cell and per halo, and core-minutes per million cells.
 _ON_BOXES = {
-    "simulate": (125, 0.05),
-    "adopt_box": (90, 0.05),
-    "normalise": (90, 0.1),
-    "ionize": (70, 0.05),
-    "reionize": (330, 4.0),
-    "calibrate": (45, 0.02),
-    "dataset": (60, 0.02),
-    "morphology": (30, 0.05),
+    "simulate": (100, 200, 0.05),
+    "adopt_box": (90, 200, 0.05),
+    "normalise": (75, 80, 0.1),
+    "ionize": (70, 80, 0.05),
+    "reionize": (330, 200, 4.0),
+    "calibrate": (32, 100, 0.02),
+    "dataset": (40, 100, 0.02),
+    "morphology": (30, 80, 0.05),
 }
 
 
 def on_boxes(settings: Settings, stage: str, boxes: list[str], repeats: float = 1) -> Needs:
     """A stage that holds one of `boxes` at a time."""
-    per_cell, minutes = _ON_BOXES[stage]
+    per_cell, per_halo, minutes = _ON_BOXES[stage]
     cells = max(_cells(settings, box) for box in boxes)
     simulation = settings.simulation
     halos = simulation.box_mpc**3 * 0.025 * (1e10 / simulation.list_mass_msun) ** 1.4
     threads = min(max(round(cells / 2**20), 1), 16)
-    is_compiled = stage not in ("normalise", "ionize", "morphology") or cells >= 128**3
-    memory = PYTHON_MB + NUMBA_MB * is_compiled + (per_cell * cells + 200 * halos) / 1e6
+    has_own_fft = cells >= 128**3 and math.log2(cells).is_integer()
+    is_compiled = has_own_fft or stage not in ("normalise", "ionize", "morphology")
+    memory = PYTHON_MB + NUMBA_MB * is_compiled + (per_cell * cells + per_halo * halos) / 1e6
     return Needs(memory, minutes * cells / 1e6 * len(boxes) * repeats, threads)
 
 
