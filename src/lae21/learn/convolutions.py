@@ -19,8 +19,9 @@ from jax import lax
 
 from lae21.arrays import Array
 
+# Patches of about this many values still fit a core's cache.
 CACHED_VALUES = 400_000
-# Winograd's tiles of outputs, and the points that keep its rounding smallest.
+# Winograd's tiles of outputs, and interpolation points near 1, which keep its rounding small.
 TILE, POINTS = 4, (0, 1, -1, 2, -0.5, -2, 0.5)
 
 
