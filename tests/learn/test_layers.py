@@ -12,12 +12,27 @@ def drawn(module, shape):
     return layers.initial_weights(module, shape, lambda path, size: rng.normal(0, 0.2, size))
 
 
+@pytest.mark.parametrize("space", [(2, 2), (12, 8), (8, 8, 4)])
+@pytest.mark.parametrize(
+    "kind", [{}, {"up": True}, {"window": 3, "stride": 1, "wrap": True}, {"up": True, "wrap": True}]
+)
+def test_both_lowerings_have_the_same_values_and_gradients(space, kind):
+    x = np.random.default_rng(1).normal(size=(2, *space, 3)).astype("f4")
+    weights = drawn(layers.Conv(5, **kind), x.shape[1:])
+
+    def results(lowering):
+        def loss(weights, x):
+            return jax.numpy.sin(
+                layers.apply(layers.Conv(5, lowering=lowering, **kind), weights, x)
+            ).sum()
+
+        return jax.tree.leaves(jax.jit(jax.value_and_grad(loss, (0, 1)))(weights, x))
+
+    for fast, native in zip(results("cpu"), results("native"), strict=True):
+        np.testing.assert_allclose(fast, native, atol=2e-4)
+
+
 RESIDUAL, UP = {"window": 3, "stride": 1, "wrap": True}, {"up": True, "wrap": True}
-SMALL = [
-    ((*space, 3), 5, kind)
-    for space in [(2, 2), (12, 8), (8, 8, 4)]
-    for kind in [{}, {"up": True}, RESIDUAL, UP]
-]
 # The sizes at which the CPU takes its other forms.
 LARGE = [
     ((160, 128, 3), 5, {}),
@@ -32,8 +47,8 @@ LARGE = [
 ]
 
 
-@pytest.mark.parametrize(("shape", "features", "kind"), SMALL + LARGE)
-def test_both_lowerings_have_the_same_values_and_gradients(shape, features, kind):
+@pytest.mark.parametrize(("shape", "features", "kind"), LARGE)
+def test_the_cpus_other_forms_have_the_same_values_and_gradients(shape, features, kind):
     x = np.random.default_rng(1).normal(0, shape[-1] ** -0.5, (2, *shape)).astype("f4")
     weights = drawn(layers.Conv(features, **kind), shape)
 
