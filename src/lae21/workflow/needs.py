@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lae21.formats.importers.files import input_files
+from lae21.igm.spheres import has_own_fft
 from lae21.settings.run import Settings
 
 PYTHON_MB, NUMBA_MB, JAX_MB = 220, 110, 850
@@ -50,8 +51,8 @@ def on_boxes(settings: Settings, stage: str, boxes: list[str], repeats: float = 
     simulation = settings.simulation
     halos = simulation.box_mpc**3 * 0.025 * (1e10 / simulation.list_mass_msun) ** 1.4
     threads = min(max(round(cells / 2**20), 1), 16)
-    has_own_fft = cells >= 128**3 and math.log2(cells).is_integer()
-    is_compiled = has_own_fft or stage not in ("normalise", "ionize", "morphology")
+    side = round(math.cbrt(cells))
+    is_compiled = has_own_fft(side) or stage not in ("normalise", "ionize", "morphology")
     memory = PYTHON_MB + NUMBA_MB * is_compiled + (per_cell * cells + per_halo * halos) / 1e6
     return Needs(memory, minutes * cells / 1e6 * len(boxes) * repeats, threads)
 
