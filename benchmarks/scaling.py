@@ -1,4 +1,4 @@
-"""Time and memory of every rule and command, at a usual size and with ten times one input.
+"""Time and memory of the main rules and commands, at a usual size and with ten times one input.
 
 ./run python benchmarks/scaling.py FOLDER
 
