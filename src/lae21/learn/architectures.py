@@ -63,6 +63,12 @@ class Discriminator(nn.Module):
         return Conv(1, stride=1, lowering=self.lowering, name="verdict")(x)
 
 
+def sampled(x: jax.Array, cells: jax.Array) -> jax.Array:
+    """[map, cell, channel] at these rising indices of the flattened maps."""
+    flat = x.reshape(len(x), -1, x.shape[-1])
+    return flat.at[:, cells].get(unique_indices=True, mode="promise_in_bounds")
+
+
 class UNet(nn.Module):
     """A residual U-Net for maps or volumes that wraps across the sky.
 
@@ -76,8 +82,10 @@ class UNet(nn.Module):
     outputs: int
 
     @nn.compact
-    def __call__(self, inputs: jax.Array, conditions: jax.Array | None = None) -> jax.Array:
-        """Each pixel's outputs, from its input channels and those around it."""
+    def __call__(
+        self, inputs: jax.Array, conditions: jax.Array | None = None, cells: jax.Array | None = None
+    ) -> jax.Array:
+        """Each pixel's outputs, from its inputs and those around it; or only the `sampled` ones'."""
         if conditions is not None:
             for layer in range(2):
                 conditions = nn.silu(nn.Dense(CONDITION_UNITS, name=f"told{layer}")(conditions))
@@ -93,6 +101,8 @@ class UNet(nn.Module):
         # With fewer filters than bins, some seeds stall at a poor fit.
         fine = max(self.width // 2, min(self.width, self.outputs), 2)
         x = Conv(fine, up=True, wrap=True, name="up0")(nn.relu(x))
+        if cells is not None:
+            x, inputs = sampled(x, cells), sampled(inputs, cells)
         x += nn.Dense(fine, dtype=x.dtype, name="skip")(inputs)
         x = self._adapted(x, conditions, "up0")
         return nn.Dense(self.outputs, dtype=x.dtype, name="head")(nn.relu(x))

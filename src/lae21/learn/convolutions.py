@@ -1,15 +1,15 @@
 """Convolutions for maps and volumes, in two lowerings that give the same numbers.
 
 `native` is XLA's convolution, whose gradients are slow on a CPU. `cpu` takes the form that is
-fastest for a layer's sizes: small maps become patches for one matrix product, large ones meet a
-2-wide kernel after space-to-depth, and large ones with many channels take Winograd's algorithm.
+fastest for a layer's sizes. Volumes and layers of few channels are read in place, by `gathered`. Of
+the others, small maps become patches for one matrix product, and large ones take Winograd's algorithm.
 Arrays are [batch, *space, channel], and kernels [*window, in, out].
 """
 
 import itertools
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import partial
 from typing import Any
 
 import jax
@@ -18,7 +18,10 @@ import numpy as np
 from jax import lax
 
 from lae21.arrays import Array
+from lae21.learn import gathered
 
+# From about this many channels in and out, copying the patches costs little.
+WIDE_CHANNELS = 128
 # Patches of about this many values still fit a core's cache.
 CACHED_VALUES = 400_000
 # Winograd's tiles of outputs, and interpolation points near 1, which keep its rounding small.
@@ -32,32 +35,20 @@ def default_lowering() -> str:
 
 def convolve(x: jax.Array, kernel: jax.Array, stride: int, lowering: str) -> jax.Array:
     """The unpadded convolution (a cross-correlation, as in all deep learning)."""
-    ndim, window = x.ndim - 2, kernel.shape[0]
+    ndim, window = x.ndim - 2, len(kernel)
     if lowering == "native":
         space = "XYZ"[:ndim]
         layout = (f"N{space}C", f"{space}IO", f"N{space}C")
         return lax.conv_general_dilated(x, kernel, (stride,) * ndim, "VALID", None, None, layout)
+    if _is_narrow(kernel, x.shape[-1]):
+        return _in_place(x, kernel, stride)
     if stride == 2 and not _suits_patches(x.shape, kernel):
         deep_kernel = _space_to_depth(jnp.moveaxis(kernel, -1, 0))
         return convolve(_space_to_depth(x), jnp.moveaxis(deep_kernel, 0, -1), 1, lowering)
-    if stride == 1 and ndim == 3:
-        # XLA has no fast 3-D convolution: the first axis joins the batch, and its taps the channels.
-        planes = x.shape[1] - window + 1
-        stacked = jnp.concatenate([x[:, i : i + planes] for i in range(window)], axis=-1)
-        flat_kernel = jnp.concatenate(list(kernel), axis=-2)
-        y = convolve(stacked.reshape(-1, *stacked.shape[2:]), flat_kernel, 1, lowering)
-        return y.reshape(len(x), planes, *y.shape[1:])
     if stride == 1 and _suits_winograd(x, kernel):
         return _winograd(x, kernel)
     if window < 4:
         return convolve(x, kernel, stride, "native")
-    if stride == 1 and kernel.shape[-1] == 1:
-        # With one output, the products of each tap are far smaller than the patches.
-        taps = _product(x, kernel.reshape(-1, x.shape[-1]).T)
-        rows, columns = (n - window + 1 for n in x.shape[1:3])
-        places = enumerate(np.ndindex(window, window))
-        shifted = (taps[:, i : i + rows, j : j + columns, tap, None] for tap, (i, j) in places)
-        return reduce(jnp.add, shifted)
     return _product(_patches(x, window, stride), kernel.reshape(-1, kernel.shape[-1]))
 
 
@@ -68,12 +59,13 @@ def convolve_up(x: jax.Array, kernel: jax.Array, wrap: bool, lowering: str) -> j
     if lowering == "native":
         down = jnp.moveaxis(kernel, 0, -1)
         return _adjoint(lambda y: convolve(padded(y, wrap), down, 2, lowering), result, x)
-    if _suits_patches(result, kernel):
+    if _is_narrow(kernel, len(kernel)):
+        whole = _up_in_place(padded(x, wrap), kernel)
+    elif _suits_patches(result, kernel):
         spread = _product(x, kernel.reshape(len(kernel), -1))
         return _adjoint(lambda y: _patches(padded(y, wrap), 4, 2), result, spread)
-    deep_kernel = jnp.moveaxis(jnp.flip(_space_to_depth(kernel), space), 0, -2)
-    deep = convolve(padded(x, wrap), deep_kernel, 1, lowering)
-    whole = _adjoint(_space_to_depth, (len(x), *(n + 2 for n in result[1:-1]), result[-1]), deep)
+    else:
+        whole = _doubled(partial(convolve, lowering=lowering), padded(x, wrap), kernel)
     return whole[:, *(slice(1, -1) for _ in space)]
 
 
@@ -86,9 +78,69 @@ def padded(x: jax.Array, wrap: bool) -> jax.Array:
     return jnp.pad(x, [(0, 0)] * (1 + wrapped) + [(1, 1)] * (x.ndim - 2 - wrapped) + [(0, 0)])
 
 
+def _is_narrow(kernel: jax.Array, inputs: int) -> bool:
+    return kernel.ndim == 5 or inputs * kernel.shape[-1] < WIDE_CHANNELS**2
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _in_place(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
+    places, taps = _offsets(x.shape, len(kernel), stride)
+    y = gathered.product(x, places.ravel(), taps.ravel(), kernel.reshape(taps.size, -1))
+    return y.reshape(*places.shape[:-1], -1)
+
+
+def _in_place_gradients(stride: int, factors: Any, y: jax.Array) -> tuple[jax.Array, jax.Array]:
+    x, kernel = factors
+    to_kernel = _kernel_gradient(x, y, len(kernel), stride)
+    y = _with_rim(y, len(kernel) // stride - 1)
+    if stride == 2:
+        return _up_in_place(y, jnp.moveaxis(kernel, -1, 0)), to_kernel
+    return _in_place(y, jnp.flip(kernel, range(x.ndim - 2)).mT, 1), to_kernel
+
+
+@jax.custom_vjp
+def _up_in_place(x: jax.Array, kernel: jax.Array) -> jax.Array:
+    return _doubled(_in_place, x, kernel)
+
+
+def _up_in_place_gradients(factors: Any, y: jax.Array) -> tuple[jax.Array, jax.Array]:
+    (x, kernel), y = factors, _with_rim(y, 2)
+    to_kernel = jnp.moveaxis(_kernel_gradient(y, x, 4, 2), -1, 0)
+    return _in_place(y, jnp.moveaxis(kernel, 0, -1), 2), to_kernel
+
+
+_in_place.defvjp(lambda x, kernel, s: (_in_place(x, kernel, s), (x, kernel)), _in_place_gradients)
+_up_in_place.defvjp(lambda *factors: (_up_in_place(*factors), factors), _up_in_place_gradients)
+
+
+def _kernel_gradient(x: jax.Array, y: jax.Array, window: int, stride: int) -> jax.Array:
+    places, taps = _offsets(x.shape, window, stride)
+    found = gathered.product(x, taps.ravel(), places.ravel(), y.reshape(places.size, -1))
+    return found.reshape(*taps.shape[1:], -1)
+
+
+def _offsets(shape: tuple[int, ...], window: int, stride: int) -> list[Any]:
+    """Where each window begins in a flattened array, and where its values lie from there."""
+    (count, *space, channels), steps = shape, np.cumprod([1, *shape[:0:-1]])[::-1]
+    places = [range(count), *(range(0, n - window + 1, stride) for n in space), [0]]
+    taps = [[0], *(range(window) for _ in space), range(channels)]
+    return [sum(map(np.multiply, np.ix_(*indices), steps)) for indices in (places, taps)]
+
+
+def _with_rim(x: jax.Array, cells: int) -> jax.Array:
+    return jnp.pad(x, [(0, 0), *[(cells, cells)] * (x.ndim - 2), (0, 0)])
+
+
+def _doubled(plain: Callable[..., jax.Array], x: jax.Array, kernel: jax.Array) -> jax.Array:
+    """A transposed convolution as a `plain` one, each of whose windows gives 2 × 2 (× 2) cells."""
+    deep_kernel = jnp.moveaxis(jnp.flip(_space_to_depth(kernel), range(1, x.ndim - 1)), 0, -2)
+    result = (len(x), *(2 * n - 2 for n in x.shape[1:-1]), kernel.shape[-1])
+    return _adjoint(_space_to_depth, result, plain(x, deep_kernel, 1))
+
+
 def _suits_patches(fine_shape: tuple[int, ...], kernel: jax.Array) -> bool:
     """Whether a strided layer's patches stay in the cache, or cost less than moving its kernel."""
-    return 4 * math.prod(fine_shape) < max(kernel.size, CACHED_VALUES * (len(fine_shape) == 4))
+    return 4 * math.prod(fine_shape) < max(kernel.size, CACHED_VALUES)
 
 
 def _suits_winograd(x: jax.Array, kernel: jax.Array) -> bool:

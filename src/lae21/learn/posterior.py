@@ -13,7 +13,7 @@ import optax
 from lae21.arrays import Array
 from lae21.errors import InputError
 from lae21.learn import copula, features, filters, layers, training, wiener
-from lae21.learn.architectures import UNet
+from lae21.learn.architectures import UNet, sampled
 from lae21.learn.estimator import Fit, TrainingData
 from lae21.learn.marginals import Binning
 from lae21.maps import statistics
@@ -252,21 +252,25 @@ def _learner(
             is_known = jax.random.uniform(jax.random.fold_in(key, 2), size) > WITHOUT_WIDTHS
             given = given.at[..., -1].multiply(is_known)
         shown, told = features.features(given, coverage, told, state["scalings"])
-        space = tuple(range(2 - batch.ndim, 0))
+        # Neighbouring cells say much the same, and their bins take half of a step's time.
+        gap = 2 ** (batch.ndim - 2)
+        cells = jnp.arange(0, batch[0, ..., 0].size, gap)
+        cells += jax.random.bits(jax.random.fold_in(key, 3), cells.shape, jnp.uint8) % gap
+        batch, shown = sampled(batch, cells), shown.astype(dtype)
 
         def loss(weights: layers.Weights) -> tuple[jax.Array, dict[str, jax.Array]]:
             outputs = jnp.stack(
-                [layers.apply(network, w, shown.astype(dtype), told) for w in _members(weights)]
+                [layers.apply(network, w, shown, told, cells) for w in _members(weights)]
             )
             if not settings.bins:
-                gap = outputs[..., 0] - batch[..., answer]
-                offset = (MEAN_WEIGHT if fit.is_wide else 1) * gap.mean(space) ** 2
-                error = jnp.mean(gap.var(space) + offset)
+                miss = outputs[..., 0] - batch[..., answer]
+                offset = (MEAN_WEIGHT if fit.is_wide else 1) * miss.mean(-1) ** 2
+                error = jnp.mean(miss.var(-1) + offset)
                 return error, {"error": error}
             log_chances = jax.nn.log_softmax(outputs[..., : settings.bins])
             mean = jnp.sum(jnp.exp(log_chances) * state["centres"], axis=-1)
             # An array does not see a map's mean, which is left to the cross-entropy.
-            error = jnp.var(mean - batch[..., answer], axis=space).mean()
+            error = jnp.var(mean - batch[..., answer], axis=-1).mean()
             surprise = -jnp.sum(
                 log_chances * (batch[..., -1:] == jnp.arange(settings.bins)), -1
             ).mean()
