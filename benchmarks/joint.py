@@ -1,12 +1,10 @@
 """The joint network on test volumes, through mock cubes with foregrounds and the product's filter.
 
     ./run snakemake --cores all results/volumes/datasets/{Sh2,H2}-deep.h5
-    ./run python benchmarks/joint.py maps results/volumes/datasets/{Sh2,H2}-deep.h5 --figure joint.png
-    ./run python benchmarks/joint.py detection results/volumes/datasets/Sh2-deep.h5
+    ./run python benchmarks/joint.py results/volumes/datasets/{Sh2,H2}-deep.h5 --figure joint.png
 
-`maps` prints CSV. It takes one volume of each test box, and repeats it across the sky, so that it
-stands for the inside of a wide field. `--network` adds a survey's own joint.h5. `detection` sets a narrow
-band's significance beside that with a perfect 21 cm map, and with an unrelated sky.
+It prints CSV, takes one volume of each test box, and repeats it across the sky, so that it
+stands for the inside of a wide field. `--network` adds a survey's own joint.h5.
 """
 
 import argparse
@@ -18,7 +16,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from astropy.table import Table
 
 import lae21
 from lae21.formats import products
@@ -201,49 +198,8 @@ def figure(slabs, rows, given):
     whole.savefig(given.figure, dpi=100)
 
 
-def significances(path, number, hours, sidelobes):
-    """Those of a narrow band on four volumes, and of another field's LAEs against the same cube."""
-    data, skies = loaded(path), {}
-    stated = {"redshift": data.domain.redshift, "depth_mpc": SLAB_MPC, "completeness": 1.0}
-    stated |= {"limit": data.domain.limit_erg_s, "interlopers": data.domain.interlopers}
-    # A box's volumes follow each other, and those along one axis do not overlap.
-    step = len(data.test.box) // len(np.unique(data.test.box))
-    for name, first in (("unrelated", (number + 1) * step), ("own", number * step)):
-        first %= len(data.test.box)
-        field = lae21.mock_field(
-            data.test, data.domain, first=first, tiles=(2, 2), slab_mpc=SLAB_MPC
-        )
-        skies[name] = lae21.predict(Table(field.laes), **stated)
-    image = cube_of(field, hours, sidelobes, number)
-    found = {each.name: each for each in lae21.cross_correlate(skies, image).matches}
-    (perfect,) = lae21.cross_correlate({"own": skies["own"]}, field.truth).matches
-    tests = {"perfect": perfect.null, "cross_power": found["own"].null}
-    tests |= {"squared": found["own"].squared, "radio_map": found["own"].radio_map}
-    tests["unrelated_radio_map"] = found["unrelated"].radio_map
-    return {name: test.significance for name, test in tests.items()}
-
-
-def detection(given, pool):
-    cases = list(itertools.product(given.datasets, given.hours, given.sidelobes))
-    started = [
-        [pool.submit(significances, path, number, *seen) for number in range(given.fields)]
-        for path, *seen in cases
-    ]
-    rows = []
-    for (path, hours, sidelobes), results in zip(cases, started, strict=True):
-        rows.append({"dataset": path.stem, "hours": hours, "sidelobes": sidelobes})
-        found = Table([each.result() for each in results])
-        for name, values in found.items():
-            rows[-1] |= {
-                name: values.mean(),
-                f"{name}_err": values.std(ddof=1) / len(values) ** 0.5,
-            }
-    return rows
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=("maps", "detection"))
     parser.add_argument("datasets", type=Path, nargs="+")
     parser.add_argument("--hours", type=float, nargs="+", default=[10, 100, 1000])
     parser.add_argument("--sidelobes", type=float, nargs="+", default=[0, 1e-4, 1])
@@ -256,7 +212,7 @@ def main():
     given = parser.parse_args()
     prepare(1, given.gpu)
     with ProcessPoolExecutor(given.workers, multiprocessing.get_context("spawn")) as pool:
-        print(as_csv({"maps": maps, "detection": detection}[given.check](given, pool)), end="")
+        print(as_csv(maps(given, pool)), end="")
 
 
 if __name__ == "__main__":

@@ -3,11 +3,11 @@
     ./run python benchmarks/proposals.py speed
     ./run python benchmarks/proposals.py make check        # boxes, datasets and baselines, in check/
     ./run python benchmarks/proposals.py workflow check
-    ./run python benchmarks/proposals.py mocks check
+    ./run python benchmarks/proposals.py mocks
 
 `workflow` scores the baselines and the shipped networks on test boxes of 160 Mpc that the table never
-saw, and forecasts as the workflow does. `mocks` takes those boxes from the catalogue to the
-cross-correlation. The table is cut at their lowest k⊥.
+saw, and forecasts as the workflow does. The table is cut at their lowest k⊥. `mocks` takes new boxes
+from the catalogue to the cross-correlation, with the shipped networks.
 """
 
 import argparse
@@ -31,13 +31,11 @@ from lae21.evaluate.scoring import score_networks, split_size
 from lae21.forecast.instrument import Coverages
 from lae21.formats import products
 from lae21.learn import ranged, shipped
-from lae21.maps.dataset import Dataset, join, take
+from lae21.maps.dataset import Dataset
 from lae21.planning.grid import grid_of
 from lae21.planning.limits import workflow_config
 from lae21.planning.surveys import proposed_survey
-from lae21.seeds import generator
 from lae21.settings.maps import Spectroscopy
-from lae21.sky.correlation import Cuts
 
 K_MIN_PER_MPC = 2 * np.pi / 160
 # Options of `lae21 forecast`. The area is 27 deg² unless it is given.
@@ -68,14 +66,14 @@ OTHER_VIEWS = {
 DESIGNS |= {name: f"{DESIGNS[name[0]]} {changes}" for name, changes in OTHER_VIEWS.items()}
 # Designs that have the survey and the model of another.
 SAME_DATA = {"a": "f", "e": "c"} | {name: name[0] for name in OTHER_VIEWS}
-# The volumes of a design above, and what is changed. Each mock is one pointing on four of them.
+# Each mock is one pointing of SKA-Low on one box of 315 Mpc, in the middle of the Sh models.
 MOCKS = {
-    "cube, H2": ("f", "hours=1000"),
-    "cube, low sidelobes": ("g", "hours=1000 sidelobes=0.003"),
-    "slab": ("g", "hours=3000 sidelobes=1 spectroscopic_share=0"),
-    "slab, low sidelobes": ("g", "hours=1000 sidelobes=0.001 spectroscopic_share=0"),
+    "slab": "survey=deep hours=3000 sidelobes=1",
+    "slab, low sidelobes": "survey=nb816 limit=4e42 hours=2000 sidelobes=0.001",
+    "slab, no sidelobes": "survey=deep hours=1000 sidelobes=0",
+    "cube, low sidelobes": "survey=deep spectroscopic_share=1 hours=1500 sidelobes=0.0003",
 }
-TILES = (2, 2)
+MOCK_DEG2, MOCK_X_HI = 4.3, 0.25
 SIZES = {
     "boxes": {"train": 2, "validation": 3, "test": 10},
     "maps": {"train": 192, "test": 480},
@@ -180,52 +178,35 @@ def workflow(folder, names, with_network):
         compare(name, options_of(DESIGNS[name]), scored(folder, name, is_wanted), pairs)
 
 
-def mock_field(data, follow_up, index, slab_mpc):
-    """Four test volumes, chosen at random, on the sky."""
-    chosen = generator("field", index).choice(len(data.test.box), np.prod(TILES), replace=False)
-    lists = (take(data.test.emitters, data.test.emitters.map == volume) for volume in chosen)
-    laes = join([replace(each, map=np.full_like(each.map, i)) for i, each in enumerate(lists)])
-    rest = np.setdiff1d(np.arange(len(data.test.box)), chosen)
-    maps = replace(take(data.test, np.append(chosen, rest)), emitters=laes)
-    return lae21.mock_field(
-        maps, data.domain, tiles=TILES, follow_up=follow_up, slab_mpc=slab_mpc, seed=index
-    )
+def significances(options, seed):
+    """Those of one mock, and of its cube's own map with another universe's LAEs."""
+    given = {"x_hi": MOCK_X_HI, "area_deg2": MOCK_DEG2, "spectra": "spectroscopic_share" in options}
+    given["limit"] = float(options["limit"]) if "limit" in options else None
+    mock = lae21.mock_survey(options["survey"], seed=seed, **given)
+    radio = {name: float(options[name]) for name in ("hours", "sidelobes")}
+    skies = {"own": lae21.predict(mock.catalogue, **mock.stated)}
+    if not given["spectra"]:
+        other = lae21.mock_survey(options["survey"], seed=1000 + seed, **given)
+        skies["other"] = lae21.predict(other.catalogue, **other.stated)
+    matches = lae21.cross_correlate(skies, mock.observed(**radio).images).matches
+    own, *others = sorted(matches, key=lambda each: each.name != "own")
+    tests = {"posterior": own.null, "squared": own.squared, "radio_map": own.radio_map}
+    for each in others:
+        (perfect,) = lae21.cross_correlate({"own": skies["own"]}, mock.fields[0].truth).matches
+        tests |= {"unrelated radio_map": each.radio_map, "perfect map": perfect.null}
+    return {name: test.significance for name, test in tests.items() if test}
 
 
-def mocks(folder, names, count):
-    """Print the mean significance of mocks. Slabs use the shipped network, and cubes `smoothed`."""
+def mocks(names, count):
+    """Print the mean significance of mocks beside the table's."""
     for label in names or MOCKS:
-        name, changes = MOCKS[label]
-        options = options_of(DESIGNS[name], changes)
-        place, dataset = folder_of(folder, name)
-        data, follow_up = load_test(place, dataset)
-        smoothed = lae21.load_network(place / f"networks/{dataset}/smoothed.h5")
-        domain = data.domain
-        side_deg = np.degrees(domain.box_mpc / domain.cosmology.distance_mpc(domain.redshift))
-        options |= {"area": np.prod(TILES) * side_deg**2, "fields": 1, "k_min": K_MIN_PER_MPC}
-        (outcome,) = lae21.plan(**options).outcomes
-        seen = outcome.observation.changed(hours_per_field=outcome.design.hours)
-        slab_mpc = None if outcome.signal.k_max_per_mpc else outcome.signal.slices[0].depth_mpc
-        found = {"posterior": [], "squared": []}
-        for index in range(count):
-            field = mock_field(data, follow_up, index, slab_mpc)
-            stated = {"redshift": domain.redshift, "depth_mpc": slab_mpc or domain.depth_mpc}
-            stated |= {"limit": domain.limit_erg_s, "interlopers": domain.interlopers}
-            if slab_mpc:
-                sky = lae21.predict(Table(field.laes), completeness=1.0, **stated)
-            else:
-                sky = lae21.predict(Table(field.laes), smoothed)
-            image = lae21.mock_cube(field, replace(seen, redshift=domain.redshift), index).image
-            (match,) = lae21.cross_correlate({"own": sky}, image, Cuts(K_MIN_PER_MPC)).matches
-            found["posterior"].append(match.null.significance)
-            found["squared"] += [match.squared.significance] if slab_mpc else []
-        for method, values in ((m, np.array(v)) for m, v in found.items() if v):
-            own, error = outcome.methods[method], values.std(ddof=1) / len(values) ** 0.5
-            print(
-                f"{label}, {method}: {count} mocks {values.mean():.2f} ± {error:.2f}   table "
-                f"{own.snr:.2f} ± {own.snr_err:.2f}   ratio {own.snr / values.mean():.2f}",
-                flush=True,
-            )
+        options = options_of(MOCKS[label])
+        found = Table([significances(options, seed) for seed in range(count)])
+        table = lae21.plan(**options, model="Sh", x_hi=MOCK_X_HI, area=MOCK_DEG2, fields=1).methods
+        for method, values in found.items():
+            mean, error = values.mean(), values.std(ddof=1) / count**0.5
+            beside = f"   table {table[method].snr:.2f}" if method in table else ""
+            print(f"{label}, {method}: {count} mocks {mean:.2f} ± {error:.2f}{beside}", flush=True)
 
 
 def speed():
@@ -263,14 +244,14 @@ def main():
     parser.add_argument("check", choices=("speed", "make", "workflow", "mocks"))
     parser.add_argument("folder", type=Path, nargs="?", default=Path("check"))
     parser.add_argument("--only", nargs="+", help="some of the designs or mocks")
-    parser.add_argument("--mocks", type=int, default=30)
+    parser.add_argument("--mocks", type=int, default=8)
     parser.add_argument("--network", action="store_true", help="score the shipped one on cubes too")
     given = parser.parse_args()
     {
         "speed": speed,
         "make": lambda: make(given.folder),
         "workflow": lambda: workflow(given.folder, given.only, given.network),
-        "mocks": lambda: mocks(given.folder, given.only, given.mocks),
+        "mocks": lambda: mocks(given.only, given.mocks),
     }[given.check]()
 
 

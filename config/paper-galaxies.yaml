@@ -1,6 +1,7 @@
-# The default run with the paper's galaxies and surveys, for docs/paper.md.
+# The default run with the paper's galaxies, surveys and wholly neutral cells, for docs/paper.md.
 
 surveys: [deep, ud]
+normalisation: {partial_cells: false}
 galaxies: {model: paper}
 boxes: {test: 6}
 maps: {test: 288}

@@ -9,6 +9,7 @@ x_hi_maps: all
 simulation: {cells: 256}
 boxes: {train: 1, validation: 0, test: 0}
 excursion: {draws_per_box: 20}
+normalisation: {partial_cells: false}
 galaxies: {model: paper}
 luminosities: {f_alpha: 0.3}
 maps: {pixels: 256, split: axes, train: 500, validation: 50, test: 100}
@@ -23,6 +24,7 @@ pix2pix:
   learning_rate: 2e-4
   beta_1: 0.5
   epochs: 500
+  averaging_steps: 1
   keep: last
   brightness_scale_mk: 20
 

@@ -16,6 +16,7 @@ from lae21.commands.mock import mock_command
 from lae21.commands.predict import predict_command
 from lae21.commands.prune import prune_command
 from lae21.errors import InputError
+from lae21.pipeline.launch import start_quickly
 
 app = typer.Typer(
     help="Predict the 21 cm signal of reionization from Lyman-alpha emitters.",
@@ -44,8 +45,7 @@ def _options(
 
 def main() -> None:
     """Run the command line. A mistake of the user's ends it with one line, and no traceback."""
-    # Imports and compilers make many lasting objects, which the collector would scan again and again.
-    gc.set_threshold(100_000)
+    start_quickly()
     try:
         app()
     except (InputError, OSError) as error:

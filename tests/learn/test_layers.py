@@ -16,7 +16,7 @@ def drawn(module, shape):
 @pytest.mark.parametrize(
     "kind", [{}, {"up": True}, {"window": 3, "stride": 1, "wrap": True}, {"up": True, "wrap": True}]
 )
-def test_both_lowerings_have_the_same_values_and_gradients(space, kind):
+def test_all_lowerings_have_the_same_values_and_gradients(space, kind):
     x = np.random.default_rng(1).normal(size=(2, *space, 3)).astype("f4")
     weights = drawn(layers.Conv(5, **kind), x.shape[1:])
 
@@ -28,8 +28,10 @@ def test_both_lowerings_have_the_same_values_and_gradients(space, kind):
 
         return jax.tree.leaves(jax.jit(jax.value_and_grad(loss, (0, 1)))(weights, x))
 
-    for fast, native in zip(results("cpu"), results("native"), strict=True):
-        np.testing.assert_allclose(fast, native, atol=2e-4)
+    lowerings = ["native", "cpu"] + ["once"] * (space == (12, 8))
+    for native, *others in zip(*map(results, lowerings), strict=True):
+        for other in others:
+            np.testing.assert_allclose(other, native, atol=2e-4)
 
 
 RESIDUAL, UP = {"window": 3, "stride": 1, "wrap": True}, {"up": True, "wrap": True}

@@ -29,7 +29,7 @@ class Realisation:
         self.theory = theory = theory or linear_theory(PLANCK18)
         box_mpc, cells, redshift = simulation.box_mpc, simulation.cells, simulation.redshift
         rng = np.random.default_rng(seed)
-        modes = displacement.gaussian_modes(rng, theory, box_mpc, cells)
+        modes = displacement.gaussian_modes(rng, theory, box_mpc, cells, simulation.phase_cells)
         self._second = displacement.second_order(modes, box_mpc)
         self._first = displacement.first_order(modes, box_mpc)
         self._environment_at = cache(partial(halos.Environment.smoothed, modes, box_mpc))

@@ -9,8 +9,8 @@ import numpy as np
 from lae21.arrays import Array
 from lae21.cosmos.snapshot import Snapshot
 from lae21.evaluate.results import GalaxyChecks
-from lae21.igm import draws, excursion
 from lae21.igm.states import State
+from lae21.igm.supply import Supply
 from lae21.lya import empirical, measurements, selection, survey
 from lae21.lya.galaxies import Galaxies
 from lae21.maps import gridding, pairs, slabs
@@ -39,8 +39,8 @@ def check_galaxies(
     for number, at_redshift in enumerate(boxes):
         for redshift, (log_luminosity, *_) in measurements.LYA_POINTS.items():
             box, rng = at_redshift(redshift), generator("galaxy checks", number, redshift)
-            supply = draws.supply(box, *SOURCES)
-            neutral = [_neutral(supply, x_hi) for x_hi in X_HI]
+            supply = Supply.of(box, *SOURCES)
+            neutral = [supply.at_mean(x_hi) for x_hi in X_HI]
             drawn = [empirical.draw_galaxies(rng, box, model) for _ in range(CATALOGUES)]
             rows["lya", redshift].append(
                 np.mean([_counts(box, neutral, g, log_luminosity) for g in drawn], 0)
@@ -51,7 +51,7 @@ def check_galaxies(
             )
             if redshift in measurements.BIAS:
                 design = REAL_SURVEYS[measurements.BIAS[redshift][0]]
-                published = _neutral(supply, measurements.X_HI[redshift][0])
+                published = supply.at_mean(measurements.X_HI[redshift][0])
                 for name, x_hi in (("ionized", neutral[0]), ("patchy", published)):
                     # Both see the same galaxies, so that their difference is that of the gas.
                     rng = generator("clustering", number, redshift)
@@ -82,10 +82,6 @@ def check_galaxies(
         patchy_bias={z: bias(*measured) for z, measured in patchy.items()},
         per_deg2={z: estimate(groups, density) for z, (*_, density) in patchy.items()},
     )
-
-
-def _neutral(supply: Array, x_hi: float) -> Array:
-    return excursion.neutral_fraction(supply >= np.quantile(supply, x_hi))
 
 
 def _counts(box: Snapshot, states: list[Array], galaxies: Galaxies, log_luminosity: Array) -> Array:

@@ -22,8 +22,8 @@ RING_PARTS, STEP_PER_MPC = 4, 0.02
 GROUPS, ZONES = 5, 5
 # The filter's smearing is found in channels this deep, against signal and noise of this power.
 CHANNEL_MPC, FLOOR_MK2_MPC3 = 5.0, 1e4
-# Smooth spectra fill this many half-waves across the band.
-SMOOTH_HALF_WAVES = 3
+# Smooth spectra fill this many half-waves across the band, as the filter finds in mock images.
+SMOOTH_HALF_WAVES = 6
 # The k⊥ that an image's window mixes into a mode, in e-folds of their weight.
 MIXED_STEPS = np.arange(-4.0, 17.0, 2.0)
 # The foregrounds are found for images whose widths differ by this factor, and interpolated.

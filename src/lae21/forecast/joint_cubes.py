@@ -33,8 +33,8 @@ WITHOUT_LAES, WITHOUT_REDSHIFTS, WHOLE_DEPTH = 0.2, 0.4, 0.6
 # The shares with no radio data, with no foregrounds, with a wide beam or wide channels, and with
 # the faded edge of an image.
 WITHOUT_RADIO, WITHOUT_FOREGROUNDS, COARSE, FADED = 0.06, 0.05, 0.08, 0.2
-# Real images differ from the forecast's, so the foregrounds reach this much farther in k∥.
-REACH = (0.9, 2.0)
+# Real images differ from the forecast's, so the foregrounds reach this many times as far in k∥.
+REACH = (0.7, 1.5)
 # The primary beam's factor on the signal, over its rms in the image.
 GAINS = (0.4, 1.7)
 

@@ -1,5 +1,7 @@
 """The networks: pix2pix's generator and discriminator (Isola et al. 2017), and the posterior's U-Net."""
 
+from functools import partial
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -80,6 +82,7 @@ class UNet(nn.Module):
     levels: int
     width: int
     outputs: int
+    lowering: str | None = None
 
     @nn.compact
     def __call__(
@@ -90,17 +93,17 @@ class UNet(nn.Module):
             for layer in range(2):
                 conditions = nn.silu(nn.Dense(CONDITION_UNITS, name=f"told{layer}")(conditions))
         widths = [self.width * min(2**level, 3) for level in range(self.levels)]
-        x, skips = inputs, []
+        x, skips, conv = inputs, [], partial(Conv, wrap=True, lowering=self.lowering)
         for level, width in enumerate(widths):
-            x = Conv(width, wrap=True, name=f"down{level}")(nn.relu(x) if level else x)
+            x = conv(width, name=f"down{level}")(nn.relu(x) if level else x)
             x = self._block(x, conditions, f"down{level}")
             skips.append(x)
         for level in reversed(range(1, self.levels)):
-            x = Conv(widths[level - 1], up=True, wrap=True, name=f"up{level}")(nn.relu(x))
+            x = conv(widths[level - 1], up=True, name=f"up{level}")(nn.relu(x))
             x = self._block(x + skips[level - 1], conditions, f"up{level}")
         # With fewer filters than bins, some seeds stall at a poor fit.
         fine = max(self.width // 2, min(self.width, self.outputs), 2)
-        x = Conv(fine, up=True, wrap=True, name="up0")(nn.relu(x))
+        x = conv(fine, up=True, name="up0")(nn.relu(x))
         if cells is not None:
             x, inputs = sampled(x, cells), sampled(inputs, cells)
         x += nn.Dense(fine, dtype=x.dtype, name="skip")(inputs)
@@ -116,5 +119,5 @@ class UNet(nn.Module):
 
     def _block(self, x: jax.Array, conditions: jax.Array | None, name: str) -> jax.Array:
         x = self._adapted(x, conditions, name)
-        conv = Conv(x.shape[-1], window=3, stride=1, wrap=True, name=f"{name}_residual")
+        conv = Conv(x.shape[-1], 3, 1, wrap=True, lowering=self.lowering, name=f"{name}_residual")
         return x + conv(nn.relu(x))

@@ -1,8 +1,9 @@
-"""Convolutions for maps and volumes, in two lowerings that give the same numbers.
+"""Convolutions for maps and volumes, in three lowerings that give the same numbers.
 
 `native` is XLA's convolution, whose gradients are slow on a CPU. `cpu` takes the form that is
 fastest for a layer's sizes. Volumes and layers of few channels are read in place, by `gathered`. Of
 the others, small maps become patches for one matrix product, and large ones take Winograd's algorithm.
+`once` is for one map's prediction, which XLA has made before numba could start.
 Arrays are [batch, *space, channel], and kernels [*window, in, out].
 """
 
@@ -18,7 +19,6 @@ import numpy as np
 from jax import lax
 
 from lae21.arrays import Array
-from lae21.learn import gathered
 
 # From about this many channels in and out, copying the patches costs little.
 WIDE_CHANNELS = 128
@@ -36,7 +36,7 @@ def default_lowering() -> str:
 def convolve(x: jax.Array, kernel: jax.Array, stride: int, lowering: str) -> jax.Array:
     """The unpadded convolution (a cross-correlation, as in all deep learning)."""
     ndim, window = x.ndim - 2, len(kernel)
-    if lowering == "native":
+    if lowering != "cpu":
         space = "XYZ"[:ndim]
         layout = (f"N{space}C", f"{space}IO", f"N{space}C")
         return lax.conv_general_dilated(x, kernel, (stride,) * ndim, "VALID", None, None, layout)
@@ -59,9 +59,9 @@ def convolve_up(x: jax.Array, kernel: jax.Array, wrap: bool, lowering: str) -> j
     if lowering == "native":
         down = jnp.moveaxis(kernel, 0, -1)
         return _adjoint(lambda y: convolve(padded(y, wrap), down, 2, lowering), result, x)
-    if _is_narrow(kernel, len(kernel)):
+    if lowering == "cpu" and _is_narrow(kernel, len(kernel)):
         whole = _up_in_place(padded(x, wrap), kernel)
-    elif _suits_patches(result, kernel):
+    elif lowering == "cpu" and _suits_patches(result, kernel):
         spread = _product(x, kernel.reshape(len(kernel), -1))
         return _adjoint(lambda y: _patches(padded(y, wrap), 4, 2), result, spread)
     else:
@@ -85,8 +85,7 @@ def _is_narrow(kernel: jax.Array, inputs: int) -> bool:
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
 def _in_place(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     places, taps = _offsets(x.shape, len(kernel), stride)
-    y = gathered.product(x, places.ravel(), taps.ravel(), kernel.reshape(taps.size, -1))
-    return y.reshape(*places.shape[:-1], -1)
+    return _gathered(x, places, taps, kernel).reshape(*places.shape[:-1], -1)
 
 
 def _in_place_gradients(stride: int, factors: Any, y: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -115,8 +114,13 @@ _up_in_place.defvjp(lambda *factors: (_up_in_place(*factors), factors), _up_in_p
 
 def _kernel_gradient(x: jax.Array, y: jax.Array, window: int, stride: int) -> jax.Array:
     places, taps = _offsets(x.shape, window, stride)
-    found = gathered.product(x, taps.ravel(), places.ravel(), y.reshape(places.size, -1))
-    return found.reshape(*taps.shape[1:], -1)
+    return _gathered(x, taps, places, y).reshape(*taps.shape[1:], -1)
+
+
+def _gathered(x: jax.Array, rows: Array, columns: Array, matrix: jax.Array) -> jax.Array:
+    from lae21.learn.gathered import product
+
+    return product(x, rows.ravel(), columns.ravel(), matrix.reshape(columns.size, -1))
 
 
 def _offsets(shape: tuple[int, ...], window: int, stride: int) -> list[Any]:

@@ -54,9 +54,10 @@ def _add_tile(_: Any, *arrays: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        given = cgutils.unpack_tuple(builder, *arguments)
         values, rows, columns, panel, sums = (
             context.make_array(kind)(context, builder, each)
-            for kind, each in zip(signature.args[0], cgutils.unpack_tuple(builder, *arguments))
+            for kind, each in zip(signature.args[0], given, strict=True)
         )
         vector, index = ir.VectorType(ir.FloatType(), LANES), cgutils.intp_t
         first_lane = ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None)

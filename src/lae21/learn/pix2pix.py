@@ -48,7 +48,7 @@ def fit(data: TrainingData, settings: Pix2Pix) -> Fit:
     trainer = training.Trainer(
         state,
         step,
-        weights=lambda state: state["generator"],
+        weights=lambda state: state["mean"],
         validate=validate,
         epochs=settings.epochs,
         batch=settings.batch,
@@ -107,7 +107,11 @@ def adversaries(
         loss, gradient = jax.value_and_grad(critic_loss)(state["discriminator"])
         state = updated("discriminator", state, gradient)
         to_fake, losses = jax.grad(painter_loss, has_aux=True)(fake)
-        return updated("generator", state, pull_back(to_fake)[0]), {"discriminator": loss, **losses}
+        state = updated("generator", state, pull_back(to_fake)[0])
+        # The two networks circle their balance, and the mean of the weights lies nearer to it.
+        steps = jnp.minimum(state["averaging_steps"], 1 + state["generator_adam"][0].count / 5)
+        mean = optax.incremental_update(state["generator"], state["mean"], 1 / steps)
+        return {**state, "mean": mean}, {"discriminator": loss, **losses}
 
     weights = {
         "generator": layers.initial_weights(painter, (*shape, 1), draw),
@@ -118,8 +122,9 @@ def adversaries(
         f"{name}_adam": training.at_rest(optax.adam(**adam), w) for name, w in weights.items()
     }
     # As part of the state these need no compilation of their own, which the search would pay for.
-    numbers = jax.tree.map(np.float32, {"adam": adam, "l1_weight": settings.l1_weight})
-    return weights | moments | numbers, step
+    numbers = {name: getattr(settings, name) for name in ("l1_weight", "averaging_steps")}
+    numbers = jax.tree.map(np.float32, numbers | {"adam": adam})
+    return weights | moments | numbers | {"mean": weights["generator"]}, step
 
 
 def channels(fit: Fit) -> tuple[str, ...]:

@@ -179,9 +179,9 @@ def _some(maps: Maps, most: int) -> Maps:
     return take(maps, slice(None, None, -(-len(maps.box) // most)))
 
 
-def _network(fit: Fit) -> UNet:
+def _network(fit: Fit, lowering: str | None = None) -> UNet:
     levels, width, bins = (int(fit.constants[name]) for name in ("levels", "width", "bins"))
-    return UNet(levels, width, max(bins, 1) + fit.reads_radio)
+    return UNet(levels, width, max(bins, 1) + fit.reads_radio, lowering)
 
 
 def _members(weights: layers.Weights) -> list[layers.Weights]:
@@ -319,7 +319,11 @@ def _outputs(fit: Fit, survey: Survey, domain: Domain, views: int | None = None)
 
     A network of the wide prior does without transposes, which would compile for a second shape.
     """
-    network, views = _network(fit), views or (4 if fit.is_wide else 8)
+    is_one_map = len(survey.counts) == 1 and not domain.layers
+    network, views = (
+        _network(fit, "once" if is_one_map else None),
+        views or (4 if fit.is_wide else 8),
+    )
     margin = WIDE_MARGIN if fit.is_wide else filters.MARGIN_BOXES
     field = filters.with_margin(survey, domain, 2**network.levels, margin)
     given, conditions = features.inputs(fit, field, domain)

@@ -23,8 +23,8 @@ from lae21.settings.transfer import Transfer
 SHIPPED_EPOCH = "shipped/"
 # The even excursion set spans this many of the usual bins of x_HI, and has draws for each.
 EVEN_BINS = 4
-# So many of them have partly ionized cells, as other codes' excursion sets do.
-PARTIAL_SHARE = 0.5
+# Other codes' cells may be all or nothing, as a fifth of these are. Two fifths are as in the S models.
+EVEN_PARTIAL = (-0.5, 2.0)
 
 
 class Experiment:
@@ -145,8 +145,9 @@ class Experiment:
         drawn = model.f_esc, model.alpha_esc, ranges.r_max_mpc
         if name == EVEN_MODEL:
             draws = EVEN_BINS * ranges.draws_per_box
-            return Prior(name, model.x_hi, *drawn, draws, is_even=True, partial_share=PARTIAL_SHARE)
-        return Prior(name, model.x_hi, *drawn, ranges.draws_per_box, section)
+            return Prior(name, model.x_hi, *drawn, draws, is_even=True, partial=EVEN_PARTIAL)
+        partial = (float(self.settings.normalisation.partial_cells),) * 2
+        return Prior(name, model.x_hi, *drawn, ranges.draws_per_box, section, partial=partial)
 
     def x_hi_of_states(self, name: str) -> tuple[float, float] | None:
         """The range that picks a model's states from a file that other models share."""

@@ -57,13 +57,20 @@ def prepare(threads: int, on_gpu: bool) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
     os.environ["JAX_PLATFORMS"] = "cuda,cpu" if on_gpu else "cpu"
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    # Each host has its own caches: compiled code suits one processor, and shared disks race.
-    cache = Path(
-        os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lae21", platform.node()
-    )
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba"))
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache / "jax"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    start_quickly()
+
+
+def start_quickly() -> None:
+    """Keep compiled code for later processes, and spare the garbage collector."""
+    # Imports and compilers make many lasting objects, which the collector would scan again and again.
+    gc.set_threshold(100_000)
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    if os.access(caches if caches.exists() else caches.parent, os.W_OK):
+        # Each host has its own: compiled code suits one processor, and shared disks race.
+        cache = caches / "lae21" / platform.node()
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba"))
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache / "jax"))
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
 def _start_log(path: Path) -> None:
@@ -98,8 +105,6 @@ def main() -> None:
     parser.add_argument("--log", type=Path, default=Path(os.devnull))
     arguments = parser.parse_args()
     began = time.monotonic()
-    # Imports and compilers make many lasting objects, which the collector would scan again and again.
-    gc.set_threshold(100_000)
     prepare(arguments.threads, bool(arguments.gpu))
     _start_log(arguments.log)
     _import_own_package()

@@ -59,5 +59,6 @@ def fit_signals(run: Experiment) -> Work:
 
 def _with_large_boxes(settings: Settings) -> Settings:
     usual, factor = settings.simulation, settings.shipped.signals.widening
-    large = replace(usual, box_mpc=factor * usual.box_mpc, cells=factor * usual.cells)
+    box_mpc, cells = factor * usual.box_mpc, factor * usual.cells
+    large = replace(usual, box_mpc=box_mpc, cells=cells, phase_cells=None)
     return replace(settings, simulation=large)

@@ -11,6 +11,7 @@ from lae21.cosmos.realisation import Realisation
 from lae21.cosmos.snapshot import Snapshot
 from lae21.igm import excursion, sources
 from lae21.igm.states import State
+from lae21.igm.supply import Supply, own_photons
 from lae21.igm.transfer.cosmological import Run
 from lae21.igm.transfer.timeline import Timeline
 from lae21.lya.sources import GalaxySource
@@ -102,11 +103,12 @@ def _excursion_sets(
     """Neutral fractions that each have their own mean and largest sphere, from one pass."""
     shares, (low, high) = _strata(rng, ranges.states), ranges.excursion.r_max_mpc
     photons = sources.photons(box, alpha_esc, ranges.uv_slope)
+    in_cell = own_photons(box, photons)
     supplies = excursion.photons_per_atom(
         photons, box.grid, box_mpc=box.box_mpc, r_max_mpc=(low + (high - low) * shares).tolist()
     )
     for supply, x_hi, share in zip(supplies, _neutral_fractions(rng, ranges), shares, strict=True):
-        yield excursion.neutral_fraction(supply >= np.quantile(supply, x_hi)), float(2 * share - 1)
+        yield Supply(supply, in_cell).at_mean(x_hi), float(2 * share - 1)
 
 
 def _sky(

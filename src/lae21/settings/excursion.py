@@ -15,6 +15,11 @@ class Normalisation(Section):
     alpha_esc: float = setting(-1.0, "Its slope of escape fraction with mass.", ge=-3, le=3)
     r_max_mpc: float = setting(30.0, "Its largest sphere.", gt=0)
     uv_slope: float = setting(2.5, "† −dM_UV / dlog₁₀M, in every S model.", ge=0, le=10)
+    partial_cells: bool = setting(
+        True,
+        "In every S model, a cell outside bubbles is partly ionized by its own sources. `false` is "
+        "the paper's way, whose power depends on the grid.",
+    )
     boxes: int = setting(4, "At most this many training boxes are used.", ge=1)
 
 
@@ -50,7 +55,8 @@ class Prior:
     draws: int
     section: str = "excursion"  # of the config that gave these ranges
     is_even: bool = False  # Its draws divide `x_hi` evenly, and `f_esc` is free.
-    partial_share: float = 0.0  # of an even prior's draws, whose cells may be partly ionized
+    # The range of the factor on partial ionization, which is then clipped to lie within 0 and 1.
+    partial: tuple[float, float] = (1.0, 1.0)
 
     def unreachable(self) -> InputError:
         """The error for ranges that hold no state in the model's bin."""

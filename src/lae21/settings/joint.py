@@ -13,9 +13,9 @@ SHIPPED_INSTRUMENT = "ska-low"
 class JointPosterior(Posterior):
     """The posterior's U-Net, with a distribution for each cell of a cube."""
 
-    levels: int = setting(3, "The times that it halves a cube.", ge=1, le=4)
-    epochs: int = setting(16, "Each draws `cubes_per_epoch` new cubes.", ge=1)
-    passes: int = setting(2, "Over the same cubes in each epoch.", ge=1)
+    levels: int = setting(4, "The times that it halves a cube.", ge=1, le=4)
+    epochs: int = setting(20, "Each draws `cubes_per_epoch` new cubes.", ge=1)
+    passes: int = setting(3, "Over the same cubes in each epoch.", ge=1)
     batch: int = setting(1, "Cubes per step.", ge=1, le=1024)
     learning_rate: float = setting(2e-3, "Peak of the rate's schedule.", gt=0, le=1)
     bins: int = setting(12, "Bins of each cell's distribution.", ge=2, le=256)

@@ -19,7 +19,13 @@ class Pix2Pix(Section):
     beta_1: float = setting(0.73, "Adam's momentum.", ge=0, lt=1)
     beta_2: float = setting(0.999, "Adam's second momentum.", ge=0, lt=1)
     dropout: float = setting(0.5, "Dropout in the three innermost decoder layers.", ge=0, lt=1)
-    epochs: int = setting(20, "Passes over the training maps.", ge=1)
+    epochs: int = setting(10, "Passes over the training maps.", ge=1)
+    averaging_steps: int = setting(
+        600,
+        "The generator that is kept is a running mean over about this many steps. 1 is the "
+        "paper's way.",
+        ge=1,
+    )
     keep: Literal["best", "last"] = setting(
         "best",
         "`best` keeps the epoch with the highest validation r among those whose power spectrum "

@@ -19,8 +19,17 @@ class Simulation(Section):
     list_mass_msun: float = setting(
         1e10, "Halos above this mass are listed, and lighter ones gridded.", ge=1e8, le=1e12
     )
+    phase_cells: int | None = setting(
+        None,
+        "Draws the phases on this finer grid, so that runs of different `cells` share their "
+        "large-scale structure.",
+        ge=8,
+        le=1024,
+    )
 
     def __post_init__(self) -> None:
+        if (self.phase_cells or self.cells) < self.cells:
+            raise InputError(f"phase_cells: must be at least cells, {self.cells}")
         if self.min_mass_msun >= self.list_mass_msun:
             raise InputError(
                 f"min_mass_msun: must be below list_mass_msun, {self.list_mass_msun:g}"

@@ -55,7 +55,9 @@ class Transfer(Section):
     mean_free_path_mpc: float = setting(
         30.0, "† Comoving mean free path set by absorbers that the grid cannot resolve.", gt=0
     )
-    step_myr: float = setting(10.0, "The longest time step.", ge=0.1, le=50)
+    step_myr: float = setting(
+        10.0, "The longest time step among the outputs. Earlier ones are longer.", ge=0.1, le=50
+    )
     snapshots: int = setting(
         6, "Snapshots between which density and sources are interpolated.", ge=2, le=100
     )
@@ -72,4 +74,4 @@ class Transfer(Section):
 
     def fan_side_for(self, cells: int) -> int:
         """A beam's width grows as the root of the cells that it has crossed."""
-        return self.fan_side or max(3, math.ceil(cells**0.5 / 2))
+        return self.fan_side or max(3, math.ceil(cells**0.5 / 4))

@@ -123,8 +123,8 @@ class Inference(Section):
 class MapsOfRange(Posterior):
     """The shipped network for maps."""
 
-    width: int = setting(24, "Filters at half resolution.", ge=2, le=512)
-    epochs: int = setting(16, "Each draws `maps_per_epoch` new maps.", ge=1)
+    width: int = setting(32, "Filters at half resolution.", ge=2, le=512)
+    epochs: int = setting(14, "Each draws `maps_per_epoch` new maps.", ge=1)
     passes: int = setting(2, "Over the same maps in each epoch.", ge=1)
     batch: int = setting(16, "Maps per step.", ge=1, le=1024)
     learning_rate: float = setting(2e-3, "Peak of the rate's schedule.", gt=0, le=1)
@@ -137,8 +137,8 @@ class MapsOfRange(Posterior):
 class CubesOfRange(VolumePosterior):
     """The shipped network for cubes."""
 
-    epochs: int = setting(8, "Each draws `cubes_per_epoch` new cubes.", ge=1)
-    passes: int = setting(2, "Over the same cubes in each epoch.", ge=1)
+    epochs: int = setting(14, "Each draws `cubes_per_epoch` new cubes.", ge=1)
+    passes: int = setting(3, "Over the same cubes in each epoch.", ge=1)
     masked_share: float = setting(
         0.4, "Share of training cubes that get holes and edges, and that lose LAEs.", ge=0, le=1
     )

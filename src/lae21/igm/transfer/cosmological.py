@@ -113,8 +113,8 @@ def _calibrated(timeline: Timeline, transfer: Transfer) -> float:
     No one rate suits all grids. The finer the cells, the more of the gas lies in the dense places
     that are ionized first, and the more photons it takes to ionize a given volume.
     """
-    rough = replace(transfer, outputs=1, step_myr=40.0, fan_side=3)
-    photons = 11.0
+    rough = replace(transfer, outputs=1, step_myr=30.0, fan_side=3)
+    photons = 11.2 * (2.5 / timeline.cell_mpc) ** 0.16  # So one trial is usually enough.
     for _ in range(12):
         run = Run(timeline, replace(rough, photons_per_atom_gyr=photons))
         x_hi = float(np.clip(run.finish(run.start()).x_hi_volume[-1], 1e-6, 1 - 1e-6))

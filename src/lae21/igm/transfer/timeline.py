@@ -15,6 +15,9 @@ from lae21.igm.sources import PIVOT_MSUN, halo_sum
 from lae21.igm.transfer.solver import grid_mean
 from lae21.settings.transfer import Transfer
 
+# Little happens early on, so a step is longer by `step_myr` for each such span before the outputs.
+EARLY_MYR = 100.0
+
 
 @dataclass(frozen=True)
 class Step:
@@ -27,21 +30,22 @@ class Step:
 
 
 def schedule(transfer: Transfer, cosmology: Cosmology) -> list[Step]:
-    """Steps of at most `step_myr` that land on every output."""
+    """Steps that land on every output. They last `step_myr` at most, or longer before the first."""
     low, high = transfer.output_redshifts
     outputs = high - (high - low) * (np.arange(transfer.outputs) + 0.5) / transfer.outputs
     table = np.geomspace(1 + transfer.start_redshift, 1 + low, 256) - 1
     ages_myr = np.array([cosmology.age_myr(redshift) for redshift in table])
+    # The steps are even in this clock, which runs the slower the longer before the outputs.
+    ahead_myr = np.interp(-high, -table, ages_myr) - ages_myr
+    clock_myr = np.minimum(ahead_myr, 0) + EARLY_MYR * np.log1p(ahead_myr.clip(0) / EARLY_MYR)
     steps = []
     for start, end in pairwise([transfer.start_redshift, *outputs.tolist()]):
-        begins, ends = np.interp([-start, -end], -table, ages_myr).tolist()
+        begins, ends = np.interp([-start, -end], -table, -clock_myr).tolist()
         count = math.ceil((ends - begins) / transfer.step_myr)
-        halves = np.interp(np.linspace(begins, ends, 2 * count + 1), ages_myr, table).tolist()
-        halves[-1] = end
-        steps += [
-            Step((ends - begins) / count, halves[2 * i + 1], halves[2 * i + 2], i == count - 1)
-            for i in range(count)
-        ]
+        edges_myr = np.interp(np.linspace(begins, ends, count + 1), -clock_myr, ages_myr)
+        for i, (early, late) in enumerate(pairwise(edges_myr.tolist()), 1):
+            middle, last = np.interp([(early + late) / 2, late], ages_myr, table).tolist()
+            steps.append(Step(late - early, middle, end if i == count else last, i == count))
     return steps
 
 
