@@ -58,6 +58,7 @@ OTHER_VIEWS = {
     "d3": "instrument=hera foregrounds=none sidelobes=1 fields=1 area=10",
     "d4": "foregrounds=none sidelobes=1 hours=5",
     "d5": "sidelobes=1",
+    "g2": "instrument=hera sidelobes=1 hours=1000",
     "j2": "instrument=mwa hours=2000",
     "j3": "instrument=hera foregrounds=beam",
     "j4": "instrument=hera foregrounds=filter hours=1000 area=100",
@@ -98,10 +99,10 @@ def folder_of(folder, name):
     return place, f"{survey.universes[0].name}-{name}"
 
 
-def make(folder):
-    """Run the workflow for every design's dataset and baselines."""
+def make(folder, names):
+    """Run the workflow for each design's dataset and baselines."""
     surveys, targets = {}, []
-    for name in sorted(DESIGNS.keys() - SAME_DATA.keys()):
+    for name in sorted({SAME_DATA.get(name, name) for name in names or DESIGNS}):
         surveys[name] = workflow_config(survey_of(name))[0]["define"]["surveys"]["own"]
         place, dataset = folder_of(Path(), name)
         targets += [f"{place}/datasets/{dataset}.h5"]
@@ -249,7 +250,7 @@ def main():
     given = parser.parse_args()
     {
         "speed": speed,
-        "make": lambda: make(given.folder),
+        "make": lambda: make(given.folder, given.only),
         "workflow": lambda: workflow(given.folder, given.only, given.network),
         "mocks": lambda: mocks(given.only, given.mocks),
     }[given.check]()

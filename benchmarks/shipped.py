@@ -1,6 +1,7 @@
 """The shipped networks' card, in a folder where the target `shipped` has run.
 
     ./run python benchmarks/shipped.py x_hi
+    ./run python benchmarks/shipped.py joint
     ./run python benchmarks/shipped.py own NB921 5e42 [--cubes] [--gpu]
 
 `own` trains a run's usual posterior on the same prior for that one survey, on the boxes within 0.2 of its
@@ -23,6 +24,36 @@ def x_hi():
     from lae21.report.tables import mean_x_hi
 
     return mean_x_hi([products.load("results/shipped/x_hi_scores.h5", Calibration)])
+
+
+def joint(run, skies=36):
+    """How often the joint network's intervals hold, on cubes of its prior with a modelled filter."""
+    import numpy as np
+    from joint import ranks
+
+    from lae21 import load_network
+    from lae21.forecast.joint_cubes import Contamination, joint_cubes
+    from lae21.maps.statistics import estimate
+    from lae21.pipeline.experiment import SHIPPED_EPOCH
+    from lae21.pipeline.stages import wide
+    from lae21.pipeline.stages.joint import shipped_observation
+    from lae21.pipeline.wide_plans import shipped_recipe
+    from lae21.pipeline.work import cutting
+
+    maps, inputs = cutting(run, shipped_recipe(run, ("test",), of_cubes=True), SHIPPED_EPOCH)
+    stored = wide.Stored(maps, *(tuple(map(Path, files)) for files in inputs.values()))
+    prior, network = wide.prior_of(stored, "test"), load_network("results/shipped/joint.h5")
+    observation = shipped_observation(maps.recipe.surveys, run.cosmology)
+    radio, boxes, held = Contamination.of(observation, run.settings.joint, prior.domain), [], []
+    for sky in range(skies):
+        cube = joint_cubes(prior, ("test", sky), 1, radio)
+        found = network.estimator.distribution(network.fit, cube.survey, prior.domain)
+        distance = np.abs(ranks(found, 0, cube.brightness_mk[0]) - 0.5)
+        boxes.append(cube.box[0])
+        held.append([np.mean(distance < 0.34), np.mean(distance < 0.475)])
+    covered = estimate(np.array(boxes), np.array(held))
+    value, error = covered.value, covered.error
+    return [{"68": value[0], "68_err": error[0], "95": value[1], "95_err": error[1]}]
 
 
 def one_survey(run, name, limit_erg_s, of_cubes):
@@ -100,7 +131,7 @@ def own(run, name, limit_erg_s, of_cubes, epochs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=("x_hi", "own"))
+    parser.add_argument("check", choices=("x_hi", "joint", "own"))
     parser.add_argument("filter", nargs="?")
     parser.add_argument("limit", nargs="?", type=float)
     parser.add_argument("--cubes", action="store_true")
@@ -114,11 +145,11 @@ def main():
     from lae21.report.tables import as_csv
 
     run = checked(yaml.safe_load(given.configfile.read_text()) if given.configfile else {})
-    rows = (
-        x_hi()
-        if given.check == "x_hi"
-        else own(run, given.filter, given.limit, given.cubes, given.epochs)
-    )
+    rows = {
+        "x_hi": x_hi,
+        "joint": lambda: joint(run),
+        "own": lambda: own(run, given.filter, given.limit, given.cubes, given.epochs),
+    }[given.check]()
     print(as_csv(rows), end="")
 
 
