@@ -12,6 +12,7 @@ dependencies:
       - h5py==3.16.0
       - jax==0.10.2
       - jinja2==3.1.6
+      - llvmlite==0.50.0
       - matplotlib==3.11.2
       - ml-dtypes==0.5.4
       - mpi4py==4.1.2

@@ -77,7 +77,7 @@ def test_prose_and_a_new_method_rerun_nothing(tiny, tmp_path):
         ("igm/draws.py", '"""Draw α_esc', '# A comment.\n\n    """We draw α_esc'),
         ("learn/posterior.py", '"""The posterior: a', '"""This is the posterior: a'),
         ("maps/dataset.py", '"""The side of a pixel."""', '"""The width of a pixel."""'),
-        ("settings/transfer.py", "The longest time step.", "No step is longer."),
+        ("settings/transfer.py", "The longest time step among", "No step is longer among"),
         ("learn/registry.py", "_METHODS = (", '_METHODS = (Method("new", "new", is_network=True),'),
     ]
     assert not tiny.planned(environment=edited(tmp_path, *edits))
