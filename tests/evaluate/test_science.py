@@ -34,10 +34,12 @@ from lae21.settings.surveys import SurveyDesign
 
 pytestmark = pytest.mark.xdist_group("science")
 
-# Faint sources early on, and bright ones near the end.
+# Faint sources early on, and bright ones near the end. Cells of 5 Mpc that are all or nothing keep
+# the two far apart.
+PLAIN = {"partial": (0.0, 0.0)}
 PRIORS = {
-    "early": Prior("early", (0.4, 0.5), (1e-4, 0.5), (-1.0, -0.5), (5.0, 50.0), 4),
-    "late": Prior("late", (0.1, 0.15), (1e-4, 0.5), (-0.5, 0.0), (5.0, 50.0), 4),
+    "early": Prior("early", (0.4, 0.5), (1e-4, 0.5), (-1.0, -0.5), (5.0, 50.0), 4, **PLAIN),
+    "late": Prior("late", (0.1, 0.15), (1e-4, 0.5), (-0.5, 0.0), (5.0, 50.0), 4, **PLAIN),
 }
 BOXES = {"train": 4, "validation": 2, "test": 4}
 MAPS_PER_BOX = {"train": 48, "validation": 24, "test": 24}
@@ -72,7 +74,7 @@ class Boxes:
             name: lae21.Realisation(seed, Simulation(cells=32)).snapshot()
             for seed, name in enumerate(names)
         }
-        fiducial = Normalisation()
+        fiducial = Normalisation(partial_cells=False)
         brightness, (self.fiducial,) = draws.normalise([self.boxes["train0"]], fiducial)
         self.states = {
             (name, model): list(

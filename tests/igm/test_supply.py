@@ -30,10 +30,10 @@ def test_without_partial_cells_the_gas_is_the_plain_excursion_sets(snapshot):
     assert plain.mean() == pytest.approx(0.3, abs=1e-3)
 
 
-def test_large_scale_power_converges_only_with_partial_cells():
+def test_large_scale_power_at_the_default_x_hi_converges_only_with_partial_cells():
     def powers(cells):
         box = lae21.Realisation(7, Simulation(80, cells, phase_cells=64)).snapshot(velocities=False)
-        fields = (Supply.of(box, -0.4, 15.0, 2.5, on).at_mean(0.3) * box.grid for on in (1, 0))
+        fields = (Supply.of(box, -0.4, 15.0, 2.5, on).at_mean(0.2) * box.grid for on in (1, 0))
         return [lae21.power_spectrum(x, box_mpc=80, edges=[0.07, 0.2]).power[0] for x in fields]
 
     partial, plain = np.divide(powers(32), powers(64))

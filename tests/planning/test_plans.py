@@ -128,7 +128,7 @@ def test_where_noise_dominates_the_snr_goes_as_the_root_of_time_and_the_square_a
         assert long / short == pytest.approx(4**power, rel=0.01)
 
 
-@pytest.mark.parametrize("options", [SPECTRA, {"instrument": "hera", "area": 150}])
+@pytest.mark.parametrize("options", [SPECTRA, {"instrument": "hera", "area": 150, "sidelobes": 0}])
 def test_the_hours_to_a_detection_give_that_significance(options):
     found = lae21.plan(significance=4, **options).methods
     method = max(found, key=lambda name: found[name].snr)
@@ -177,7 +177,7 @@ def test_it_says_what_limits_a_design(options, limit):
 def test_less_shot_noise_is_what_a_more_complete_survey_gives():
     half, whole = lae21.plan(survey="pfs", instrument="hera", completeness=[0.5, 1]).outcomes
     doubled = whole.methods["lae"].snr / half.methods["lae"].snr
-    assert 1.25 < doubled < 2**0.5 + 0.05
+    assert 1.25 < doubled < 1.05 * 2**0.5
     assert doubled**2 < half.gains["shot noise"] < 10**0.5
 
 

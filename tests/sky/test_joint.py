@@ -18,8 +18,8 @@ from lae21.sky.images import SkyImage, resample
 
 @pytest.fixture(scope="module")
 def mock(tmp_path_factory):
-    survey = lae21.mock_survey("deep", x_hi=0.3, tiles=(1, 1), seed=3)
-    survey = survey.observed(hours=1000, sidelobes=0, band_mhz=18)
+    survey = lae21.mock_survey("deep", x_hi=0.2, tiles=(1, 1), seed=3)
+    survey = survey.observed(hours=1000, sidelobes=0, band_mhz=25)
     survey.write(folder := tmp_path_factory.mktemp("joint"))
     (field,), (image,) = survey.fields, survey.images
     alone = lae21.predict(survey.catalogue, **survey.stated)

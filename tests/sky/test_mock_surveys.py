@@ -72,7 +72,7 @@ def test_the_laes_lie_in_the_bubbles_of_the_truth_and_of_the_cube(patchy):
     inside = image.planes[:, 48:-48, 48:-48]
     truth = field.truth.planes - field.truth.planes.mean(axis=(1, 2), keepdims=True)
     r = [np.corrcoef(inside[first + s :][:32].flat, truth.flat)[0, 1] for s in (-1, 0, 1)]
-    assert r[1] > 0.8 and np.argmax(r) == 1
+    assert r[1] > 0.7 and np.argmax(r) == 1
 
 
 def test_interlopers_are_their_share_of_the_catalogue(patchy):

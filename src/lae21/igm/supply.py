@@ -42,10 +42,11 @@ class Supply:
 
         def gap(log_least: float) -> float:
             mean = self.neutral_fraction(np.exp(log_least)).mean(dtype=float)
-            return float(mean - np.clip(x_hi, 2 * excursion.BUBBLE_X_HI, 0.9999))
+            return float(mean - min(x_hi, 0.9999))
 
         middle = np.log(max(self.in_spheres.mean(dtype=float), 1e-15))
-        if gap(middle - 20) >= 0:  # Too many cells have no source in reach.
+        # Either no gas is to stay neutral, or too many cells have no source in reach.
+        if x_hi <= excursion.BUBBLE_X_HI or gap(middle - 20) >= 0:
             return float(np.exp(middle - 20))
         return float(np.exp(scipy.optimize.brentq(gap, middle - 20, middle + 20, xtol=1e-5)))
 

@@ -233,7 +233,7 @@ def _power_terms(setup: Setup, is_map: bool) -> Array:
 
 def _correlation_terms(setup: Setup, is_map: bool) -> Array:
     v, dense = _Variables(setup), _denseness(setup)
-    n, minor = 2 * dense - 1, [v.z, v.limit, 5 * setup.interlopers - 1]
+    n, minor = 2 * dense**2 - 1, [v.z, v.limit]
     minor += [v.depth, setup.has_filter - 0.5] if is_map else []
     terms = _times(v.of_x(3), [1, n, n**2]) + _times(minor, [v.h / 3, v.s / 3, v.x / 3, n / 3])
     terms += [*_times([v.reach], [1, v.x, n]), v.bend, v.h * v.x**4]
@@ -245,8 +245,8 @@ def _gain_terms(setup: Setup, is_map: bool) -> Array:
     if is_map:
         return _correlation_terms(setup, is_map)
     v, dense = _Variables(setup), _denseness(setup)
-    n = 2 * dense - 1
-    terms = [v.h, v.s, v.h * v.x, v.s * v.x, v.s * v.x**2, n, n * v.x, 5 * setup.interlopers - 1]
+    n = 2 * dense**2 - 1
+    terms = [v.h, v.s, v.h * v.x, v.s * v.x, v.s * v.x**2, n, n * v.x]
     return np.asarray(dense[..., None] * _columns(terms))
 
 
