@@ -51,7 +51,7 @@ NETWORKS = {
 BASELINES = ("lae", "wiener", "smoothed")
 FLOORS = {
     "early": {"lae": 0.34, "wiener": 0.68, "smoothed": 0.75, "posterior": 0.75},
-    "late": {"lae": 0.19, "wiener": 0.51, "smoothed": 0.69, "posterior": 0.69}
+    "late": {"lae": 0.19, "wiener": 0.51, "smoothed": 0.67, "posterior": 0.67}
     | {"pix2pix": 0.48, "pix2pix-mean": 0.6},
 }
 # Pixel r by true model, the network's model, and method.

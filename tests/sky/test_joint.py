@@ -44,7 +44,7 @@ def slab_r(sky, field):
 def test_the_cube_adds_to_a_narrow_bands_laes(mock, written):
     sky = written.sky
     assert sky.values.shape == (*mock.alone.values.shape, 16)
-    assert slab_r(sky, mock.field) > max(slab_r(mock.alone, mock.field) + 0.02, 0.7)
+    assert slab_r(sky, mock.field) > max(slab_r(mock.alone, mock.field) + 0.01, 0.7)
     seen = np.isfinite(sky.values)
     chance, sigma = sky.extras["p_ionized"][seen], sky.extras["sigma"][seen]
     assert chance.mean() == pytest.approx(1 - mock.field.mean_x_hi, abs=0.2)

@@ -30,8 +30,10 @@ def gaussian_modes(
 
 def _coarser(noise: Array, cells: int) -> Array:
     """The transform of white noise, cut down to that on a grid of fewer cells."""
-    numbers = [m.astype(int) for m in np.ix_(*[np.fft.fftfreq(cells, 1 / cells).round()] * 2)]
-    modes = noise[*numbers, : cells // 2 + 1] * np.float32((cells / len(noise)) ** 1.5)
+    numbers = np.fft.fftfreq(cells, 1 / cells).round().astype(int)
+    modes = noise[numbers[:, None], numbers, : cells // 2 + 1] * np.float32(
+        (cells / len(noise)) ** 1.5
+    )
     # The centres of the two grids' first cells differ.
     shift = (1 / cells - 1 / len(noise)) / 2
     return modes * np.exp(1j * shift * sum(fourier.wavenumbers((cells,) * 3, 1))).astype(
