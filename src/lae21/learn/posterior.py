@@ -320,10 +320,8 @@ def _outputs(fit: Fit, survey: Survey, domain: Domain, views: int | None = None)
     A network of the wide prior does without transposes, which would compile for a second shape.
     """
     is_one_map = len(survey.counts) == 1 and not domain.layers
-    network, views = (
-        _network(fit, "once" if is_one_map else None),
-        views or (4 if fit.is_wide else 8),
-    )
+    network = _network(fit, "once" if is_one_map else None)
+    views = views or (4 if fit.is_wide else 8)
     margin = WIDE_MARGIN if fit.is_wide else filters.MARGIN_BOXES
     field = filters.with_margin(survey, domain, 2**network.levels, margin)
     given, conditions = features.inputs(fit, field, domain)

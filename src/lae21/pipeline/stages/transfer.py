@@ -62,7 +62,7 @@ def _resumed(checkpoints: Checkpoints, run: Run) -> Progress | None:
 
 
 def _kept_steps(course: History) -> list[int]:
-    """The outputs, and then the steps before them that is more neutral than H3."""
+    """The outputs, and then the steps before them that are more neutral than H3."""
     x_hi, is_before = course.x_hi_volume, course.is_output.cumsum() == 0
     earlier = (is_before & (x_hi >= SHARED_X_HI) & (x_hi < MOST_X_HI)).nonzero()[0]
     return [*course.is_output.nonzero()[0], *earlier]
