@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.optimize import brentq
 
 import lae21
 from lae21.igm.excursion import BUBBLE_X_HI
@@ -38,3 +39,16 @@ def test_large_scale_power_at_the_default_x_hi_converges_only_with_partial_cells
 
     partial, plain = np.divide(powers(32), powers(64))
     assert partial == pytest.approx(1, abs=0.08) and plain > 1.12
+
+
+@pytest.mark.parametrize("x_hi", [0.3, 0.5])
+def test_grids_with_as_much_neutral_gas_have_the_same_large_scale_power(x_hi):
+    def neutral_gas(cells):
+        box = lae21.Realisation(8, Simulation(80, cells, phase_cells=64)).snapshot(velocities=False)
+        supply = Supply.of(box, -0.4, 15.0, 2.5)
+        return lambda mean: supply.at_mean(mean) * box.grid
+
+    coarse, fine = neutral_gas(32), neutral_gas(64)(x_hi)
+    matched = coarse(brentq(lambda mean: coarse(mean).mean() - fine.mean(), 0.1, 0.9, xtol=1e-3))
+    found, finer = (lae21.power_spectrum(x, box_mpc=80, edges=[0.07, 0.2]) for x in (matched, fine))
+    assert found.power == pytest.approx(finer.power, rel=0.1)

@@ -82,7 +82,7 @@ def test_a_survey_a_model_and_an_instrument_from_the_config_alone(
     np.savetxt(run.folder / table, antennas, delimiter=",", header="east,north", comments="")
     own = {
         "surveys": {"thin": {"like": "deep", "depth_mpc": 20}},
-        "models": {"Late": {"like": "Sh3", "x_hi": [0.5, 0.6]}},
+        "models": {"Late": {"like": "Sh3", "x_hi": [0.35, 0.4]}},
         "instruments": {"Mini": {"antennas": table, "diameter_m": 20, "latitude_deg": -27}},
     }
     forecast = {"instrument": "Mini", "compare_with": [table], "antenna_diameter_m": 10}
@@ -98,7 +98,7 @@ def test_a_survey_a_model_and_an_instrument_from_the_config_alone(
     models = summary["models"]
     assert list(models) == ["Sh2-deep", "Sh2-thin", "Late-deep", "Late-thin"]
     assert models["Sh2-thin"]["n_lae"] == pytest.approx(models["Sh2-deep"]["n_lae"] / 2, rel=0.2)
-    assert 0.45 < models["Late-deep"]["mean_x_hi"] < 0.65
+    assert 0.33 < models["Late-deep"]["mean_x_hi"] < 0.42
     wiener = models["Late-thin"]["methods"]["wiener"]
     assert wiener["r"] > 0.3 and summary["forecast"]["instrument"] == "Mini"
     assert wiener["snr"] == wiener["instruments"]["Mini"]["snr"] > 0
@@ -160,6 +160,8 @@ def test_real_surveys_at_two_redshifts_from_ionized_to_nearly_neutral(unbuilt, p
     unbuilt.changes = {key: value for key, value in unbuilt.changes.items() if key != "line"}
     settings = {"define": own, "models": list(own["models"]), "surveys": ["nb816", "nb1010"]}
     settings["simulation"] = {"list_mass_msun": 5e9}
+    # Cells of 5 Mpc that are partly ionized hold no bubble at this x_HI, and so show no LAE.
+    settings["normalisation"] = {"partial_cells": False}
     unbuilt.run("summary", settings=settings | {"methods": []}, environment=preloaded)
     models = json.loads((unbuilt.results / "summary.json").read_text())["models"]
     assert [round(models[f"Late-{s}"]["redshift"], 2) for s in ("nb816", "nb1010")] == [5.73, 7.30]

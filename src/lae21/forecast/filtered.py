@@ -22,8 +22,8 @@ RING_PARTS, STEP_PER_MPC = 4, 0.02
 GROUPS, ZONES = 5, 5
 # The filter's smearing is found in channels this deep, against signal and noise of this power.
 CHANNEL_MPC, FLOOR_MK2_MPC3 = 5.0, 1e4
-# Smooth spectra fill this many half-waves across the band, as the filter finds in mock images.
-SMOOTH_HALF_WAVES = 6
+# Smooth spectra fall as this power of the half-waves across the band, as the filter finds in mock images.
+SMOOTH_SLOPE = 10
 # The k⊥ that an image's window mixes into a mode, in e-folds of their weight.
 MIXED_STEPS = np.arange(-4.0, 17.0, 2.0)
 # The foregrounds are found for images whose widths differ by this factor, and interpolated.
@@ -295,7 +295,7 @@ def _foreground_in_image(
     def power(k: Array) -> Array:
         lower, upper = (wedge.share_beyond((k + side * step / 2) / horizons) for side in (-1, 1))
         spread = np.average(lower - upper, axis=0, weights=shares)
-        smooth = sky / SMOOTH_HALF_WAVES * (k < SMOOTH_HALF_WAVES * step)
+        smooth = sky * (k / step + 0.5) ** -SMOOTH_SLOPE
         return flat + band_mpc * (mixed * spread + smooth)
 
     smeared = filtered_variance(power, k_parallel, band_mpc, CHANNEL_MPC)

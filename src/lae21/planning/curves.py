@@ -63,9 +63,10 @@ class View:
         if method == RADIO_MAP:
             assert spectra.radio_map is not None
             r, area_mpc2 = spectra.cross[POSTERIOR] / np.sqrt(gas.power), self.observation.area_mpc2
-            return radio_map_snr2(
-                self._kept(gas, hours), spectra.radio_map, r, self._edges, area_mpc2
-            )
+            kept = self._kept(gas, hours)
+            fitted = radio_map_snr2(kept, spectra.radio_map, r, self._edges, area_mpc2)
+            # The map holds what is left of the slab's own modes, which its fit follows only roughly.
+            return np.maximum(fitted, self.snr2(spectra, POSTERIOR, hours))
         cross = spectra.cross[method]
         if self._is_map and not self._is_removed:
             slab = _continued(spectra, method, *self._bins)
