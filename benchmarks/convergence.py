@@ -45,13 +45,15 @@ def row(results, model):
     found = products.load(results / f"scores/{model}-deep.h5", Results)
     coverages = products.load(results / "instruments.h5", Coverages)
     forecast = forecast_results(found, coverages, Forecast()).instruments[coverages.main]
-    power = found.truth.power.value[found.k_per_mpc < LARGE_PER_MPC].mean()
+    is_large, spectrum = found.k_per_mpc < LARGE_PER_MPC, found.truth.power
+    power = spectrum.value[is_large].mean()
+    error = np.linalg.norm(spectrum.error[is_large]) / is_large.sum()
     states = products.load_each(results / f"boxes/train0/{MODELS[model]}.h5", Ionization, "states")
     nearest = min(states, key=lambda state: abs(state.parameters["mean_x_hi"] - 0.2))
     r, hours = found.methods["smoothed"].score.r, forecast["smoothed"].hours_to_detect
     return (
         f"{found.mean_x_hi.value:.3f} | {found.n_lae.value:.0f} | {r.value:.3f} ± {r.error:.3f} "
-        f"| {power:.0f} | {hours:.0f} | {np.mean(nearest.neutral_fraction > 0.9):.1%}"
+        f"| {power:.0f} ± {error:.0f} | {hours:.0f} | {np.mean(nearest.neutral_fraction > 0.9):.1%}"
     )
 
 

@@ -1,6 +1,8 @@
 """Time each stage beside its peer, with the same threads, and check that they did the same work.
 
 ./run python benchmarks/speed PEER_PYTHON [--only WORK…]
+
+LAE21_BENCHMARK_CELLS changes the grid of `--only ionization` from 256³.
 """
 
 import argparse
@@ -14,7 +16,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from side import DRAWS, SIZES
+from side import CELLS, DRAWS, SIZES
 
 from lae21 import fourier
 from lae21.pipeline.launch import prepare
@@ -45,7 +47,7 @@ def compare(work, run):
     if work == "ionization":
         peer, ours = run("cmfast", work), run("physics", work)
         radii = agreement(ours, peer, f"{len(ours['values'])} radii", 1e-4)
-        row("Ionization, 256³", ours, peer, radii)
+        row(f"Ionization, {CELLS}³", ours, peer, radii)
     elif work == "draws":
         once = run("cmfast", "ionization")
         peer = once | {"name": f"{DRAWS} × that call", "seconds": DRAWS * once["seconds"]}

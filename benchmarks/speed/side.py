@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-CELLS, BOX_MPC, REDSHIFT, R_MAX_MPC = 256, 160.0, 6.6, 30.0
+CELLS = int(os.environ.get("LAE21_BENCHMARK_CELLS", 256))
+BOX_MPC, REDSHIFT, R_MAX_MPC = 160.0, 6.6, 30.0
 SIGHTLINES, DRAWS = 1000, 20
 # Between the modes on the axes, whose bin rounding would decide.
 EDGES = 2 * np.pi / BOX_MPC * np.geomspace(0.97, 127.3, 16)

@@ -4,7 +4,7 @@ import pytest
 from lae21 import InputError, Realisation, excursion_set
 from lae21.igm import draws, sources
 from lae21.igm.excursion import photons_per_atom, sphere_radii_mpc
-from lae21.igm.spheres import sphere_means
+from lae21.igm.spheres import any_surplus, best_ratios
 from lae21.settings.excursion import Normalisation, Prior
 from lae21.settings.simulation import Simulation
 
@@ -38,12 +38,18 @@ def test_equal_to_a_plain_version(cells):
     assert np.mean((x_hi < 0.5) != plain_excursion_set(photons, box.density, 160, radii)) < 1e-4
 
 
-@pytest.mark.parametrize("cells", [128, 256])
-def test_the_paired_transform_is_exact(cells):
-    field = np.random.default_rng(cells).normal(size=(cells,) * 3).astype(np.float32)
-    radii = np.array([0.7, 1.3, 4.0])[: 3 if cells == 128 else 1]
-    for mean, radius in zip(sphere_means(field, cells, radii), radii, strict=True):
-        assert np.abs(mean - plain_mean(field, cells, radius)).max() < 1e-5
+@pytest.mark.parametrize("cells", [14, 27, 128, 135, 150])
+def test_each_transform_is_exact(cells):
+    photons, density = np.random.default_rng(cells).uniform(1, 2, (2, *(cells,) * 3)).astype("f4")
+    radii, most = np.array([4.0, 1.3, 0.7])[: 3 if cells < 135 else 1], 0
+    ratios = best_ratios(1e20 * photons, density, cells, radii)
+    for best, radius in zip(ratios, radii, strict=True):
+        ratio = plain_mean(photons, cells, radius) / plain_mean(density, cells, radius)
+        most = np.maximum(most, ratio)
+        assert np.abs(best / 1e20 - most).max() < 1e-5
+    assert np.all(
+        (any_surplus(photons - density, cells, radii) == (most > 1)) | (abs(most - 1) < 1e-5)
+    )
 
 
 def test_one_source_ionizes_as_many_atoms_as_it_has_photons():

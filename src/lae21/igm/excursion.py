@@ -1,19 +1,16 @@
 """Excursion-set ionization: a cell is ionized if any sphere around it has a photon for each atom."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lae21 import fourier
 from lae21.arrays import Array, cube_side, finite, one_plus_delta, positive
 from lae21.errors import InputError
-from lae21.igm.spheres import sphere_means
+from lae21.igm.spheres import any_surplus, best_ratios
 
 BUBBLE_X_HI = 1e-4
 RADIUS_STEP = 1.1
-SLAB_CELLS = 2**18
 
 
 def sphere_radii_mpc(cell_mpc: float, r_max_mpc: float) -> Array:
@@ -37,10 +34,7 @@ def excursion_set(
     """
     box_mpc = positive("box_mpc", box_mpc, "Mpc")
     photons, density, radii = _checked(photons, density, box_mpc, r_max_mpc, radii_mpc)
-    ionized = np.zeros(photons.shape, bool)
-    for surplus in sphere_means(photons - density, box_mpc, radii):
-        _by_slabs(_mark, ionized, surplus)
-    return neutral_fraction(ionized)
+    return neutral_fraction(any_surplus(photons - density, box_mpc, radii))
 
 
 def photons_per_atom(
@@ -56,15 +50,9 @@ def photons_per_atom(
     if limits_mpc.ndim != 1 or not limits_mpc.size or np.any(np.diff(limits_mpc) < 0):
         raise InputError("r_max_mpc must be one or more radii in rising order")
     photons, density, radii = _checked(photons, density, box_mpc, limits_mpc[-1], None)
-    spheres = zip(*(sphere_means(grid, box_mpc, radii) for grid in (photons, density)), strict=True)
-    best = np.zeros(photons.shape, np.float32)
-    done = 0
-    for r_max in limits_mpc:
-        needed = len(sphere_radii_mpc(radii[0], r_max))
-        for _ in range(needed - done):
-            _by_slabs(_keep_best, best, *next(spheres))
-        done = needed
-        yield best
+    needed = [len(sphere_radii_mpc(radii[0], r_max)) for r_max in limits_mpc]
+    for done, best in enumerate(best_ratios(photons, density, box_mpc, radii), 1):
+        yield from [best] * needed.count(done)
 
 
 def neutral_fraction(ionized: Array) -> Array:
@@ -93,26 +81,3 @@ def _checked(
     if not radii.size:
         raise InputError(f"radii_mpc holds no radius up to r_max_mpc, {r_max_mpc:g}")
     return photons, density, radii
-
-
-def _mark(ionized: Array, surplus: Array) -> None:
-    ionized |= surplus >= 0
-
-
-def _keep_best(best: Array, photons: Array, atoms: Array) -> None:
-    # A sphere on a grid rings, so beside a peak it can hold no atoms, or fewer.
-    ratio = np.maximum(atoms, np.float32(1e-6))
-    np.maximum(best, np.divide(photons, ratio, out=ratio), out=best)
-
-
-def _by_slabs(update: Callable[..., None], *cubes: Array) -> None:
-    """`update` in threads, on slabs whose temporaries stay in the cache."""
-    planes = max(1, SLAB_CELLS // cubes[0][0].size)
-    starts, threads = range(0, len(cubes[0]), planes), fourier.threads()
-
-    def share(thread: int) -> None:
-        for start in starts[thread::threads]:
-            update(*(cube[start : start + planes] for cube in cubes))
-
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(share, range(min(threads, len(starts)))))
