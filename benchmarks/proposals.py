@@ -69,7 +69,6 @@ DESIGNS |= {name: f"{DESIGNS[name[0]]} {changes}" for name, changes in OTHER_VIE
 SAME_DATA = {"a": "f", "e": "c"} | {name: name[0] for name in OTHER_VIEWS}
 # Each mock is one pointing of SKA-Low on one box of 315 Mpc, in the middle of the Sh models.
 MOCKS = {
-    "slab": "survey=deep hours=3000 sidelobes=1",
     "slab, low sidelobes": "survey=nb816 limit=4e42 hours=2000 sidelobes=0.0001",
     "slab, no sidelobes": "survey=deep hours=1000 sidelobes=0",
     "cube, low sidelobes": "survey=deep spectroscopic_share=1 hours=1500 sidelobes=0.0003",

@@ -13,6 +13,7 @@ import os
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import yaml
 
 from lae21.pipeline.launch import prepare
@@ -28,7 +29,6 @@ def x_hi():
 
 def joint(run, skies=36):
     """How often the joint network's intervals hold, on cubes of its prior with a modelled filter."""
-    import numpy as np
     from joint import ranks
 
     from lae21 import load_network
@@ -90,6 +90,7 @@ def own(run, name, limit_erg_s, of_cubes, epochs):
     from lae21.learn.fitting import fit_network
     from lae21.learn.ranged import for_survey
     from lae21.maps.dataset import Dataset
+    from lae21.maps.statistics import pearson
     from lae21.pipeline import jobs
     from lae21.pipeline.experiment import SHIPPED_EPOCH
     from lae21.pipeline.stages import wide
@@ -113,7 +114,6 @@ def own(run, name, limit_erg_s, of_cubes, epochs):
     networks = {
         "posterior": for_survey(network, data.domain, laes / data.domain.box_mpc**2),
         "own": rival,
-        "smoothed": fit_network("smoothed", data),
     }
     labels = dict.fromkeys(("name", "model", "survey", "family"), "") | {"target": "brightness"}
     dataset = Dataset("", data.domain, None, (), None, None, test)
@@ -121,8 +121,14 @@ def own(run, name, limit_erg_s, of_cubes, epochs):
     r = results.methods["posterior"].score.r
     row = {"kind": kind, "filter": name, "limit": limit_erg_s, "laes": laes, "r": r.value}
     row["r_err"] = r.error
-    for other in ("own", "smoothed"):
-        row[f"over_{other}"], row[f"over_{other}_err"] = results.r_minus("posterior", other)
+    row["over_own"], row["over_own_err"] = results.r_minus("posterior", "own")
+    # Without LAEs `smoothed` is constant and has no r, so the two are compared on the other maps.
+    ours, simple = (
+        pearson(each.predict(test.survey), test.brightness_mk)
+        for each in (networks["posterior"], fit_network("smoothed", data))
+    )
+    has_laes = test.survey.counts.reshape(len(ours), -1).any(axis=1)
+    row["over_smoothed"] = np.nanmean((ours - simple)[has_laes])
     if results.posterior:
         covered = results.posterior.reliability.covered
         row |= {"68": covered.value[2], "68_err": covered.error[2], "95": covered.value[4]}

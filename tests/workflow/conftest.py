@@ -146,15 +146,15 @@ def unbuilt(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def with_datasets(tmp_path_factory):
+def with_datasets(tmp_path_factory, preloaded):
     workflow = _empty(tmp_path_factory, CUT_DOWN)
-    workflow.run("datasets")
+    workflow.run("datasets", environment=preloaded)
     return workflow
 
 
 @pytest.fixture(scope="session")
-def with_networks(with_datasets, tmp_path_factory):
+def with_networks(with_datasets, tmp_path_factory, preloaded):
     """Trained without MPI."""
     workflow = with_datasets.copy(tmp_path_factory.mktemp("run"))
-    workflow.run("networks")
+    workflow.run("networks", environment=preloaded)
     return workflow

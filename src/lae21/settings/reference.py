@@ -31,6 +31,7 @@ value that was not checked against the paper or its sources.
 | `tiny.yaml` | Tests. Its results mean nothing, and its networks are marked as toys. |
 | `config.yaml` | The default: H2 and Sh2 for `deep`, `nb921` and `ud`, at 64³. |
 | `paper-galaxies.yaml` | The same with the paper's galaxies, and its two surveys alone. |
+| `paper-cpu.yaml` | The paper's grids and network for H2 and Sh2, with as much training as a processor allows. |
 | `workstation.yaml` | The paper's 14 datasets, galaxies and x_HI maps, at 128³. |
 | `paper.yaml` | The paper's sizes, galaxies, split and search. It needs a GPU cluster. |
 """

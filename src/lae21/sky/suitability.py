@@ -47,11 +47,15 @@ def bright_enough(catalogue: Catalogue, domain: Domain) -> Array:
     """Which rows reach the network's limit. Enough for a map must do so."""
     luminosity, limit = catalogue.luminosity_erg_s, domain.limit_erg_s
     bright = luminosity >= limit * (1 - ROUNDING)
+    if len(catalogue) < FEWEST_LAES:
+        raise InputError(
+            f"{catalogue.path}: a map needs {FEWEST_LAES} LAEs, and it has {len(catalogue)}"
+        )
     if bright.sum() < FEWEST_LAES:
-        cure = f"; {_cure_limit(luminosity)}" if len(catalogue) >= FEWEST_LAES else ""
         raise InputError(
             f"{catalogue.path}: only {bright.sum()} of its {len(catalogue)} LAEs reach the "
-            f"network's limit of {limit:.2g} erg/s, and a map needs {FEWEST_LAES}{cure}"
+            f"network's limit of {limit:.2g} erg/s, and a map needs {FEWEST_LAES}; "
+            f"{_cure_limit(luminosity)}"
         )
     return bright
 
