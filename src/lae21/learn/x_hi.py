@@ -27,10 +27,10 @@ LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
 MOST_K_PER_MPC = 0.45
 # The relative error of the simulations' cross-power, in all bins together.
 MODEL_ERROR = 0.2
-# Simulated fields that are compared with a real one, and how far beyond their range it may lie.
+# Simulated fields that are compared with a real one, and how far beyond 98% of them it may lie.
 # The prior's clustering already reaches far beyond any that is observed.
 NEIGHBOURS = 500
-TRAITS = {"density": 0.15, "brightness": 0.15, "clustering": 0.05}
+TRAITS = {"density": 0.3, "brightness": 0.3, "clustering": 0.15}
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,9 @@ class Inference:
         for column, (trait, slack) in enumerate(TRAITS.items(), 4):
             keys = by_survey if trait == "density" else by_count
             distance = np.square(self.examples[:, keys] - row[keys]).sum(axis=1)
-            low, high = np.sort(self.examples[np.argsort(distance)[:NEIGHBOURS], column])[[0, -1]]
+            alike = self.examples[np.argsort(distance)[:NEIGHBOURS], column].astype(float)
+            # The very ends of the range would change much from one training to the next.
+            low, high = np.quantile(alike, [0.01, 0.99])
             if abs(row[column] - (low + high) / 2) > (0.5 + slack) * (high - low):
                 found[trait] = int(np.sign(row[column] - low))
         return found
