@@ -22,7 +22,8 @@ def sweeper(
     # Tiles a power of two apart would evict each other from the cache, so each has a spare row.
     tiles, work = (_scratch.py_func(n * blocks, n + 1) for _ in range(2))
     _to_tiles(modes, tiles)
-    best, plan = np.zeros((n, n, blocks * LANES), dtype), Plan.of(n)
+    best: Array = np.zeros((n, n, blocks * LANES), dtype)
+    plan = Plan.of(n)
     # The lanes that fill the last block repeat the last line.
     lines = np.minimum(np.arange(blocks * LANES), n - 1)
     squares, places = np.minimum(lines, n - lines).astype(np.uint64) ** 2, plan.places[lines]

@@ -59,7 +59,7 @@ def _sweeper(field: Array, dtype: type, scale: float) -> tuple[Array, Callable[[
         from lae21.igm.paired_fft import sweeper
 
         return sweeper(modes, dtype, scale, LEAST_ATOMS)
-    best = np.zeros(field.shape, dtype)
+    best: Array = np.zeros(field.shape, dtype)
     squares = np.minimum(np.arange(cells), np.arange(cells, 0, -1), dtype=np.int32) ** 2
     index = squares[:, None, None] + squares[:, None] + squares
 
