@@ -38,13 +38,24 @@ def wavenumbers(shape: Sequence[int], box_mpc: float | Sequence[float]) -> list[
     return list(np.meshgrid(*components, indexing="ij", sparse=True))
 
 
-def squared_mode_numbers(cells: int) -> tuple[Array, Array]:
-    """For a cube: the integer |m|² of every mode, and |m| for each value that |m|² can take.
+def squares_along_axis(cells: int) -> Array:
+    """The square of each mode's number along one axis of a complex FFT."""
+    return np.minimum(np.arange(cells), np.arange(cells, 0, -1), dtype=np.int32) ** 2
 
-    An isotropic function of k = 2π|m|/L is then a short table, indexed by the first array.
+
+def squared_mode_numbers(cells: int, is_real: bool = True) -> Array:
+    """The integer |m|² of every mode of a cube's real or complex FFT."""
+    squares = squares_along_axis(cells)
+    last = squares[: cells // 2 + 1] if is_real else squares
+    return squares[:, None, None] + squares[:, None] + last
+
+
+def mode_lengths(cells: int) -> Array:
+    """|m| for each value that a cube's |m|² can take.
+
+    An isotropic function of k = 2π|m|/L is then a short table, indexed by `squared_mode_numbers`.
     """
-    squares = (np.rint(m).astype(np.int32) ** 2 for m in wavenumbers((cells,) * 3, 2 * np.pi))
-    return np.asarray(sum(squares)), np.sqrt(np.arange(3 * (cells // 2) ** 2 + 1))
+    return np.sqrt(np.arange(3 * (cells // 2) ** 2 + 1))
 
 
 def top_hat(kr: Array) -> Array:

@@ -22,7 +22,7 @@ def gaussian_modes(
     modes = fourier.forward(rng.standard_normal((phase_cells or cells,) * 3, np.float32))
     if len(modes) > cells:
         modes = _coarser(modes, cells)
-    index, numbers = fourier.squared_mode_numbers(cells)
+    index, numbers = fourier.squared_mode_numbers(cells), fourier.mode_lengths(cells)
     power = theory.power(2 * np.pi / box_mpc * numbers)
     modes *= np.sqrt(power * (cells / box_mpc) ** 3).astype(np.float32)[index]
     return modes

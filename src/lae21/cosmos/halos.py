@@ -31,7 +31,7 @@ class Environment:
     @classmethod
     def smoothed(cls, modes: Array, box_mpc: float, radius_mpc: float) -> "Environment":
         """Return the field of these modes under a top-hat of the given radius."""
-        index, numbers = fourier.squared_mode_numbers(len(modes))
+        index, numbers = fourier.squared_mode_numbers(len(modes)), fourier.mode_lengths(len(modes))
         window = fourier.top_hat(2 * np.pi / box_mpc * numbers * radius_mpc).astype(np.float32)
         field = fourier.inverse(modes * window[index], (len(modes),) * 3)
         low, high = float(field.min()), float(field.max())

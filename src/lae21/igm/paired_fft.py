@@ -11,6 +11,7 @@ import numpy as np
 
 from lae21.arrays import Array
 from lae21.compiled import kernel
+from lae21.fourier import squares_along_axis
 from lae21.igm.lane_fft import LANES, ROW, Plan, keep, multiply, send, transform, transpose
 
 
@@ -26,7 +27,7 @@ def sweeper(
     plan = Plan.of(n)
     # The lanes that fill the last block repeat the last line.
     lines = np.minimum(np.arange(blocks * LANES), n - 1)
-    squares, places = np.minimum(lines, n - lines).astype(np.uint64) ** 2, plan.places[lines]
+    squares, places = squares_along_axis(n)[lines].astype(np.uint64), plan.places[lines]
 
     def sweep(window: Array) -> None:
         _along_x(tiles, window, squares, plan, work)

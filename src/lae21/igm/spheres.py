@@ -44,7 +44,7 @@ def best_ratios(
 
 def _windows(cells: int, box_mpc: float, radii_mpc: Array) -> Array:
     """Each radius's top-hat, as a table over the squared mode number."""
-    k = 2 * np.pi / box_mpc * np.sqrt(np.arange(3 * (cells // 2) ** 2 + 1))
+    k = 2 * np.pi / box_mpc * fourier.mode_lengths(cells)
     return fourier.top_hat(np.outer(radii_mpc, k)).astype(np.complex64)
 
 
@@ -60,11 +60,10 @@ def _sweeper(field: Array, dtype: type, scale: float) -> tuple[Array, Callable[[
 
         return sweeper(modes, dtype, scale, LEAST_ATOMS)
     best: Array = np.zeros(field.shape, dtype)
-    squares = np.minimum(np.arange(cells), np.arange(cells, 0, -1), dtype=np.int32) ** 2
-    index = squares[:, None, None] + squares[:, None] + squares
+    index = fourier.squared_mode_numbers(cells, is_real=False).astype(np.intp)
 
     def sweep(window: Array) -> None:
-        pair = window.take(index)
+        pair = window.take(index, mode="clip")  # which spares a check of bounds
         pair *= modes
         pair = scipy.fft.ifftn(pair, norm="forward", workers=workers, overwrite_x=True)
         if dtype is bool:
