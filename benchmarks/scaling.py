@@ -1,4 +1,4 @@
-"""Time and memory of the main rules and commands, at a usual size and with ten times one input.
+"""Time and memory of the main rules, at a usual size and with ten times one input.
 
 ./run python benchmarks/scaling.py FOLDER
 
@@ -7,13 +7,10 @@ Each run has one box and one epoch, in a folder of its own under FOLDER. A run t
 
 import argparse
 import json
-import os
 import re
 import subprocess
 from collections import defaultdict
 from pathlib import Path
-
-import numpy as np
 
 USUAL = {
     "surveys": ["ud"],
@@ -64,30 +61,6 @@ def output(command, folder):
     return done.stdout
 
 
-def command_cost(folder, line):
-    """Of the second of two runs, which finds its compiled code."""
-    for _ in range(2):
-        child = subprocess.Popen(["lae21", *line.split()], cwd=folder, stdout=subprocess.DEVNULL)
-        _, status, used = os.wait4(child.pid, 0)
-        if status:
-            raise SystemExit(f"lae21 {line} failed")
-    return f"{used.ru_utime + used.ru_stime:.1f} s, {used.ru_maxrss / 1e3:.0f}"
-
-
-def command_costs(folder, tiles, halos):
-    """`folder` holds the usual run."""
-    rows = np.random.default_rng(0).uniform(1, 159, (halos, 4)) * [1e10, 1, 1, 1]
-    np.savetxt(folder / "halos.csv", rows, "%.6g", ",", header="mass,x,y,z", comments="")
-    lines = {
-        "import": "plain halos=halos.csv --box-mpc 160 --redshift 6.6 --cosmology planck18 "
-        "--length-unit Mpc --mass-unit Msun --out imported.h5",
-        "mock": f"results/datasets/Sh2-ud.h5 --tiles {tiles} --out sky",
-        "predict": "sky/catalogue.csv --network results/networks/Sh2-ud/posterior.h5 --out map.fits",
-        "cross-correlate": "map.fits --image sky/observation.fits --out cross.json",
-    }
-    return {name: command_cost(folder, f"{name} {line}") for name, line in lines.items()}
-
-
 def show(corner, columns):
     rows = defaultdict(dict)
     for column, costs in columns.items():
@@ -104,9 +77,6 @@ def main():
     folders = [parser.parse_args().folder / str(index) for index in range(len(RUNS))]
     rules = {name: rule_costs(f, *RUNS[name]) for name, f in zip(RUNS, folders, strict=True)}
     show("Rule: core-seconds, peak MB of requested", rules)
-    sizes = {"Usual": ("4x4", 300_000), "10 × rows": ("13x12", 3_000_000)}
-    commands = {name: command_costs(folders[0], *size) for name, size in sizes.items()}
-    show("Command: core-seconds, peak MB", commands)
 
 
 main()

@@ -21,3 +21,4 @@ dependencies:
       - optax==0.2.9
       - pydantic==2.14.4
       - scipy==1.17.1
+      - threadpoolctl==3.8.0

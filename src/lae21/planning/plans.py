@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from lae21.blas import one_blas_thread
 from lae21.cosmos.cosmology import Cosmology
 from lae21.errors import InputError
 from lae21.forecast.instrument import Coverage, uv_coverage
@@ -77,6 +78,7 @@ class Plan:
         return plan_text(self)
 
 
+@one_blas_thread()
 def plan(
     *, results: Path | str | None = None, table: SignalTable | None = None, **options: Any
 ) -> Plan:

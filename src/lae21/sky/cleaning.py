@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from lae21.arrays import Array
+from lae21.blas import one_blas_thread
 from lae21.errors import InputError
 from lae21.forecast.filtering import Weights, covariance, weigh
 from lae21.settings.forecast import Forecast
@@ -90,6 +91,7 @@ class CleanField:
         return self.modes.inverse(modes)
 
 
+@one_blas_thread()
 def clean(
     field: Field,
     models: Sequence[Model],

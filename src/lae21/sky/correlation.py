@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from lae21.arrays import Array
+from lae21.blas import one_blas_thread
 from lae21.errors import InputError
 from lae21.forecast.detection import ratio
 from lae21.forecast.measure import Fit, Measurement
@@ -160,6 +161,7 @@ class _Measured:
     profile: Profile | None
 
 
+@one_blas_thread()
 def cross_correlate(
     maps: Mapping[str, SkyMap],
     image: SkyImage | Sequence[SkyImage],

@@ -1,0 +1,108 @@
+"""Time and memory of each command and its Python call, at a usual size and at ten times it.
+
+./run python benchmarks/commands.py FOLDER [--only NAME…]
+
+Each is the second of two runs, which finds its compiled code. The call's process has its imports done.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+SIZES = {
+    "usual": {"area": 2.25, "designs": 10, "halos": 300_000},
+    "tenfold": {"area": 22.5, "designs": 100, "halos": 3_000_000},
+}
+LAES, CUBE = "sky/catalogue.csv --filter NB921", "--image sky/observation.fits"
+READ, IMAGE = (
+    'lae21.read_catalogue("sky/catalogue.csv")',
+    'lae21.read_image("sky/observation.fits")',
+)
+# The command's arguments, and the call that reads the same files and does the same work.
+CASES = {
+    "mock --cube": ("mock --area {area} --cube --out sky", None),
+    "predict": (f"predict {LAES} --out map.fits", f'lae21.predict({READ}, filter="NB921")'),
+    "predict --image": (
+        f"predict {LAES} {CUBE} --out joint.fits",
+        f'lae21.predict({READ}, filter="NB921", image={IMAGE})',
+    ),
+    "cross-correlate": (
+        f"cross-correlate map.fits {CUBE} --out cross.json",
+        f'lae21.cross_correlate(dict(map=lae21.read_map("map.fits")), {IMAGE})',
+    ),
+    "infer": (f"infer {LAES} --out x_hi.json", f'lae21.infer({READ}, filter="NB921")'),
+    "infer --image": (
+        f"infer {LAES} {CUBE} --out x_hi.json",
+        f'lae21.infer({READ}, [{IMAGE}], filter="NB921")',
+    ),
+    "forecast": (
+        "forecast --survey nb921 --area 5:200:{designs}",
+        'lae21.plan(survey="nb921", area="5:200:{designs}")',
+    ),
+    "import": (
+        "import plain halos=halos.csv --box-mpc 160 --redshift 6.6 --cosmology planck18 "
+        "--length-unit Mpc --mass-unit Msun --out imported.h5",
+        None,
+    ),
+}
+
+
+def command_cost(folder, line):
+    for _ in range(2):
+        start, command = time.perf_counter(), [sys.executable, "-m", "lae21", *line.split()]
+        child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+        _, status, used = os.wait4(child.pid, 0)
+        if status:
+            raise SystemExit(f"lae21 {line} failed")
+    seconds, core_seconds = time.perf_counter() - start, used.ru_utime + used.ru_stime
+    return f"{seconds:.1f} s ({core_seconds:.1f}), {used.ru_maxrss / 1e6:.1f} GB"
+
+
+def call_cost(folder, call):
+    if call is None:
+        return ""
+    program = f"""
+import time, lae21
+from lae21.pipeline.launch import start_quickly
+start_quickly()
+for _ in range(2):
+    start, used = time.perf_counter(), time.process_time()
+    {call}
+print(f"{{time.perf_counter() - start:.1f}} s ({{time.process_time() - used:.1f}})")
+"""
+    return subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True).strip()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    arguments = parser.parse_args()
+    print(
+        "| Seconds (core-seconds) | Command | Ten times | Python | Ten times |\n" + "|---" * 5 + "|"
+    )
+    for name in arguments.only:
+        commands, calls, (line, call) = [], [], CASES[name]
+        for label, size in SIZES.items():
+            (folder := arguments.folder / label).mkdir(parents=True, exist_ok=True)
+            if name == "import":
+                rows = np.random.default_rng(0).uniform(1, 159, (size["halos"], 4)) * [
+                    1e10,
+                    1,
+                    1,
+                    1,
+                ]
+                np.savetxt(
+                    folder / "halos.csv", rows, "%.6g", ",", header="mass,x,y,z", comments=""
+                )
+            commands.append(command_cost(folder, line.format(**size)))
+            calls.append(call_cost(folder, call and call.format(**size)))
+        print("|", " | ".join([f"`{name}`", *commands, *calls]), "|", flush=True)
+
+
+main()
