@@ -55,6 +55,17 @@ def test_weights_are_nearly_ideal_under_foregrounds_a_wedge_and_flags(seed):
     assert (probe @ wave) ** 2 / variance > 0.9 * wave @ np.linalg.solve(truth, wave)
 
 
+def test_a_ring_of_two_modes_knows_the_variance_of_a_slab_under_a_steep_wedge():
+    rng, band = np.random.default_rng(0), Band(CENTRES_MPC, WIDTH_MPC)
+    power = NOISE * (1 + 1e4 / (1 + (band.k_per_mpc / 0.05) ** 4))
+    slab, truth, ratios = np.abs(CENTRES_MPC) < 20, covariance(band.waves, power), []
+    for _ in range(30):
+        weights = weigh(band, draw(band, power, 2, rng), np.ones_like(power), independent=0.3)
+        weighted = weights.inverse @ slab
+        ratios.append(weighted @ truth @ weighted / (weighted @ slab))
+    assert np.mean(ratios) == pytest.approx(1, abs=0.35)
+
+
 def test_nothing_is_removed_from_clean_modes_unless_a_cut_is_forced():
     rng = np.random.default_rng(0)
     band = flagged_band(rng)

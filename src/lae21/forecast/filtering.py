@@ -24,6 +24,8 @@ REACH_STEP = 1.6
 LEAST_SINGULAR = 1e-9
 # Each free value of a fitted spectrum rests on at least this many modes times planes of k∥.
 MODES_PER_KNOT = 24
+# But the first knot lies within this many planes, since foregrounds fall too steeply for one slope.
+FIRST_KNOT_PLANES = 6
 FIT_STEPS = 10
 # A channel with this many times its expected variance is projected out, and the ring fitted again.
 SPIKE, SPIKE_ROUNDS = 3.0, 4
@@ -217,11 +219,18 @@ def _swamped(band: Band, samples: Array, signal: float) -> Array:
     return np.zeros((len(band), 0))
 
 
+def _knots(band: Band, modes: float) -> Array:
+    """The k∥ at which a spectrum is free: evenly spaced, and closer at the start if that is wide."""
+    k, plane = band.k_per_mpc, 2 * np.pi / band.length_mpc
+    knots = np.linspace(k[0], k[-1], int(np.ptp(k) / (plane * max(MODES_PER_KNOT / modes, 1))) + 1)
+    while len(knots) > 1 and knots[1] - knots[0] > FIRST_KNOT_PLANES * plane:
+        knots = np.insert(knots, 1, knots[:2].mean())
+    return knots
+
+
 def _fitted_power(band: Band, waves: Array, samples: Array, modes: float, least: Array) -> Array:
-    """The most likely spectrum whose logarithm is linear between evenly spaced knots."""
-    k = band.k_per_mpc
-    spacing = 2 * np.pi / band.length_mpc * max(MODES_PER_KNOT / modes, 1)
-    knots = np.linspace(k[0], k[-1], int(np.ptp(k) / spacing) + 1)
+    """The most likely spectrum whose logarithm is linear between knots."""
+    k, knots = band.k_per_mpc, _knots(band, modes)
     hats = np.array([np.interp(k, knots, unit) for unit in np.eye(len(knots))])
     flat = waves.reshape(len(waves), -1)
     start = np.sum(samples**2) / len(waves) * band.width_mpc
