@@ -41,6 +41,7 @@ def pytest_collection_modifyitems(items):
 class Workflow:
     folder: Path
     changes: dict
+    preloaded: dict
 
     @property
     def results(self):
@@ -69,8 +70,12 @@ class Workflow:
             command, env=inherited | (environment or {}), start_new_session=True, **output
         )
 
-    def run(self, *arguments, succeeds=True, **options):
-        process = self.start(*arguments, **options)
+    def run(self, *arguments, succeeds=True, environment=None, **options):
+        """Run with the libraries preloaded. `start` gives plain processes, which can be killed."""
+        environment = self.preloaded | (environment or {})
+        paths = dict.fromkeys([environment["PYTHONPATH"], self.preloaded["PYTHONPATH"]])
+        environment["PYTHONPATH"] = os.pathsep.join(paths)
+        process = self.start(*arguments, environment=environment, **options)
         output = process.communicate()[0]
         assert (process.returncode == 0) == succeeds, output[-6000:]
         return output
@@ -95,13 +100,13 @@ class Workflow:
 
     def copy(self, folder):
         shutil.copytree(self.folder, folder / "a copy")
-        return Workflow(folder / "a copy", self.changes)
+        return Workflow(folder / "a copy", self.changes, self.preloaded)
 
 
-def _empty(factory, changes):
+def _empty(factory, changes, preloaded):
     folder = factory.mktemp("run") / "my run"
     folder.mkdir()
-    return Workflow(folder, changes)
+    return Workflow(folder, changes, preloaded)
 
 
 @pytest.fixture(scope="session")
@@ -111,7 +116,7 @@ def root():
 
 @pytest.fixture(scope="session")
 def preloaded():
-    """An environment in which jobs start with their libraries loaded, for runs of many jobs."""
+    """An environment in which Snakemake and its jobs start with their libraries loaded."""
     helpers = Path(__file__).with_name("preloading")
     # A socket needs a short path.
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
@@ -130,31 +135,31 @@ def preloaded():
 
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory, preloaded):
-    workflow = _empty(tmp_path_factory, {})
+    workflow = _empty(tmp_path_factory, {}, preloaded)
     # One job at a time compiles, or two would each spend half a minute on the same code.
     first = (f"results/networks/H2-deep/{method}.h5" for method in ("pix2pix", "posterior"))
-    workflow.run(*first, cores=1, environment=preloaded)
-    workflow.run(environment=preloaded)
+    workflow.run(*first, cores=1)
+    workflow.run()
     few = {"models": ["H2", "Sh3"], "surveys": ["ud"]}
-    workflow.run("volumes", settings=few, environment=preloaded)
+    workflow.run("volumes", settings=few)
     return workflow
 
 
 @pytest.fixture
-def unbuilt(tmp_path_factory):
-    return _empty(tmp_path_factory, CUT_DOWN)
+def unbuilt(tmp_path_factory, preloaded):
+    return _empty(tmp_path_factory, CUT_DOWN, preloaded)
 
 
 @pytest.fixture(scope="session")
 def with_datasets(tmp_path_factory, preloaded):
-    workflow = _empty(tmp_path_factory, CUT_DOWN)
-    workflow.run("datasets", environment=preloaded)
+    workflow = _empty(tmp_path_factory, CUT_DOWN, preloaded)
+    workflow.run("datasets")
     return workflow
 
 
 @pytest.fixture(scope="session")
-def with_networks(with_datasets, tmp_path_factory, preloaded):
+def with_networks(with_datasets, tmp_path_factory):
     """Trained without MPI."""
     workflow = with_datasets.copy(tmp_path_factory.mktemp("run"))
-    workflow.run("networks", environment=preloaded)
+    workflow.run("networks")
     return workflow

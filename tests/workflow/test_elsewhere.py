@@ -20,18 +20,27 @@ from lae21.settings.simulation import Simulation
 NETWORK = "results/networks/Sh2-deep/wiener.h5"
 
 
-def test_as_a_module_with_a_prefix(unbuilt, with_networks, root, preloaded):
+def test_as_a_module_with_a_prefix(unbuilt, with_networks, root):
     snakefile = unbuilt.folder / "Snakefile"
     snakefile.write_text(
         f"module lae21:\n    snakefile: {str(root / 'Snakefile')!r}\n    config: config\n    prefix: 'inner'\n"
         "use rule * from lae21 as lae21_*\nonstart:\n    lae21.RULES.before_start()\n"
+        "    print('is limited:', bool(workflow.scheduler.job_rate_limiter))\n"
     )
-    unbuilt.run(f"inner/{NETWORK}", snakefile=snakefile, environment=preloaded)
+    assert "is limited: False" in unbuilt.run(f"inner/{NETWORK}", snakefile=snakefile)
     assert (unbuilt.folder / "inner" / NETWORK).read_bytes() == (
         with_networks.folder / NETWORK
     ).read_bytes()
     assert not unbuilt.results.exists()
-    again = unbuilt.run(f"inner/{NETWORK}", "--forcerun", "lae21_train", snakefile=snakefile)
+    again = unbuilt.run(
+        f"inner/{NETWORK}",
+        "--forcerun",
+        "lae21_train",
+        "--max-jobs-per-timespan",
+        "5/1s",
+        snakefile=snakefile,
+    )
+    assert "is limited: True" in again
     assert "This run replaces files in results/ (networks: 1)" in again
     assert (
         unbuilt.planned("lae21_all", snakefile=snakefile)["inner/results/report.html"]
@@ -74,9 +83,7 @@ def test_init_overwrites_nothing(tmp_path, capsys):
     assert not (tmp_path / "rules").exists()
 
 
-def test_a_survey_a_model_and_an_instrument_from_the_config_alone(
-    with_datasets, tmp_path, preloaded
-):
+def test_a_survey_a_model_and_an_instrument_from_the_config_alone(with_datasets, tmp_path):
     run, table = with_datasets.copy(tmp_path), "my $\\x$ <b> {array}.csv"
     antennas = 40.0 * np.argwhere(np.random.default_rng(0).random((9, 9)) < 0.5)
     np.savetxt(run.folder / table, antennas, delimiter=",", header="east,north", comments="")
@@ -93,7 +100,7 @@ def test_a_survey_a_model_and_an_instrument_from_the_config_alone(
         "methods": [],
     }
     settings["forecast"] = forecast | {"latitude_deg": -27}
-    run.run("summary", "noise", "fig9", "fig4", settings=settings, environment=preloaded)
+    run.run("summary", "noise", "fig9", "fig4", settings=settings)
     summary = json.loads((run.results / "summary.json").read_text())
     models = summary["models"]
     assert list(models) == ["Sh2-deep", "Sh2-thin", "Late-deep", "Late-thin"]
@@ -110,7 +117,7 @@ def test_a_survey_a_model_and_an_instrument_from_the_config_alone(
     assert run.planned("summary", settings=settings)["instruments.h5"] == "instrument"
 
 
-def test_an_imported_box_drives_h_s_and_a_model_of_its_own(unbuilt, preloaded):
+def test_an_imported_box_drives_h_s_and_a_model_of_its_own(unbuilt):
     box, folder = Realisation(9, Simulation(cells=36)).snapshot(), unbuilt.folder / "my box"
     photons = halo_sum(box, lambda mass: mass)
     folder.mkdir()
@@ -142,7 +149,7 @@ def test_an_imported_box_drives_h_s_and_a_model_of_its_own(unbuilt, preloaded):
         "surveys": ["ud"],
         "methods": [],
     }
-    unbuilt.run("summary", settings=settings, environment=preloaded)
+    unbuilt.run("summary", settings=settings)
     models = json.loads((unbuilt.results / "summary.json").read_text())["models"]
     assert list(models) == ["Mine-ud", "H2-ud", "Sh2-ud"]
     assert all(model["methods"]["wiener"]["r"] > 0.3 for model in models.values())
@@ -153,7 +160,7 @@ def test_an_imported_box_drives_h_s_and_a_model_of_its_own(unbuilt, preloaded):
     assert "boxes/run-1/snapshot.h5" in unbuilt.planned("summary", settings=settings)
 
 
-def test_real_surveys_at_two_redshifts_from_ionized_to_nearly_neutral(unbuilt, preloaded):
+def test_real_surveys_at_two_redshifts_from_ionized_to_nearly_neutral(unbuilt):
     late = {"x_hi": [0, 0.01]}
     own = {"models": {"Late": late, "Bubbly": {"x_hi": [0.85, 0.9]}}}
     own["surveys"] = {"nb1010": {"like": "nb921", "filter": "nb1010", "limit_mag": 26.5}}
@@ -162,7 +169,7 @@ def test_real_surveys_at_two_redshifts_from_ionized_to_nearly_neutral(unbuilt, p
     settings["simulation"] = {"list_mass_msun": 5e9}
     # Cells of 5 Mpc that are partly ionized hold no bubble at this x_HI, and so show no LAE.
     settings["normalisation"] = {"partial_cells": False}
-    unbuilt.run("summary", settings=settings | {"methods": []}, environment=preloaded)
+    unbuilt.run("summary", settings=settings | {"methods": []})
     models = json.loads((unbuilt.results / "summary.json").read_text())["models"]
     assert [round(models[f"Late-{s}"]["redshift"], 2) for s in ("nb816", "nb1010")] == [5.73, 7.30]
     assert models["Late-nb816"]["mean_x_hi"] < 0.015 < 0.8 < models["Bubbly-nb1010"]["mean_x_hi"]

@@ -113,12 +113,12 @@ def test_a_dataset_that_is_swapped_retrains_its_networks(with_networks, tmp_path
     assert set(run.planned("networks")) == {f"networks/Sh2-deep/{m}.h5" for m in METHODS}
 
 
-def test_going_back_trains_nothing_and_pruning_keeps_what_is_in_use(unbuilt, preloaded):
+def test_going_back_trains_nothing_and_pruning_keeps_what_is_in_use(unbuilt):
     name, other = (
         "networks/H2-deep/pix2pix.h5",
         {"pix2pix": {"epochs": 3}, "transfer": {"clumping": 2}},
     )
-    build = partial(unbuilt.run, f"results/{name}", environment=preloaded)
+    build = partial(unbuilt.run, f"results/{name}")
     assert "This run replaces" not in build()
     first, transfer = (unbuilt.results / name).read_bytes(), unbuilt.stored("boxes/train0/H.h5")
     made_at = transfer.stat().st_mtime_ns

@@ -75,10 +75,10 @@ def test_the_papers_split_has_separate_axes(with_datasets):
     assert np.sum(data.test.survey.counts) == len(data.test.emitters.map)
 
 
-def test_the_winner_of_the_search_feeds_training_but_yields_to_overrides(tiny, tmp_path, preloaded):
+def test_the_winner_of_the_search_feeds_training_but_yields_to_overrides(tiny, tmp_path):
     run, name = tiny.copy(tmp_path), "networks/H1-deep/pix2pix.h5"
     settings = {"search": {"use_winner": True}, "overrides": {"H1": {"pix2pix": {"l1_weight": 77}}}}
-    assert "round1" not in run.run(f"results/{name}", settings=settings, environment=preloaded)
+    assert "round1" not in run.run(f"results/{name}", settings=settings)
     winner = products.load(run.results / "search/ranking.h5", Ranking).sets[0].values
     used = products.made_with(run.results / name, Network)["settings"]
     assert {key: used[key] for key in winner} == winner | {"l1_weight": 77}

@@ -55,7 +55,7 @@ def inputs(fit: Fit, survey: Survey, domain: Domain) -> tuple[list[Array], Array
 def scalings(fit: Fit, shape: tuple[int, ...], domain: Domain) -> dict[str, Any]:
     """Passed to compiled code as arguments, so that all datasets share one compilation."""
     if fit.is_wide:
-        return {"radio": None} if fit.reads_radio else {}
+        return {}
     linear = Fit({name: fit.weights[f"wiener.{name}"] for name in ("k", "cross", "auto")}, {})
     return {
         "response": wiener.response(linear, shape, domain) / np.float32(fit.constants["spread"]),
@@ -64,7 +64,7 @@ def scalings(fit: Fit, shape: tuple[int, ...], domain: Domain) -> dict[str, Any]
 
 
 def features(
-    given: jax.Array, coverage: jax.Array, told: jax.Array, scaled: dict[str, Any]
+    given: jax.Array, coverage: jax.Array, told: jax.Array, scaled: dict[str, Any], has_radio: bool
 ) -> tuple[jax.Array, jax.Array | None]:
     """The inputs with each pixel's unobserved share and the smooth maps, and then the conditions."""
     counts = given[..., 0]
@@ -90,7 +90,7 @@ def features(
     sums.append(given[..., 1].sum(space) / (counts.sum(space) + 5) * 2)
     sums.append(mean(jnp.minimum(counts, 1), counts))
     sums += [3 * jnp.sqrt(mean(each**2, coverage)) for each in smooth]
-    if "radio" in scaled:
+    if has_radio:
         cube, gain = given[..., -2], given[..., -1]
         smooth.append(jnp.log1p(cube**2))
         sums.append(jnp.log(mean(cube**2, gain**2) + 0.01) / 2)

@@ -251,7 +251,7 @@ def _learner(
             size = (len(batch), *(1,) * (batch.ndim - 2))
             is_known = jax.random.uniform(jax.random.fold_in(key, 2), size) > WITHOUT_WIDTHS
             given = given.at[..., -1].multiply(is_known)
-        shown, told = features.features(given, coverage, told, state["scalings"])
+        shown, told = features.features(given, coverage, told, state["scalings"], fit.reads_radio)
         # Neighbouring cells say much the same, and their bins take half of a step's time.
         gap = 2 ** (batch.ndim - 2)
         cells = jnp.arange(0, batch[0, ..., 0].size, gap)
@@ -289,7 +289,7 @@ def _learner(
 
     scalings = features.scalings(fit, data.domain.shape, data.domain)
     example = stack[:1, ..., :inputs], stack[:1, ..., 0], conditions[:1], scalings
-    shown, told = jax.eval_shape(features.features, *example)
+    shown, told = jax.eval_shape(partial(features.features, has_radio=fit.reads_radio), *example)
     weights = {
         f"member{member}.{path}": array
         for member in range(settings.members)
@@ -302,13 +302,18 @@ def _learner(
 
 
 # Compiling takes longer than a real field does, and LLVM's higher levels gain nothing.
-@partial(jax.jit, static_argnums=0, compiler_options={"xla_backend_optimization_level": 1})
+@partial(jax.jit, static_argnums=(0, 1), compiler_options={"xla_backend_optimization_level": 1})
 def _forward(
-    network: UNet, weights: layers.Weights, scalings: Any, stack: jax.Array, told: jax.Array
+    network: UNet,
+    has_radio: bool,
+    weights: layers.Weights,
+    scalings: Any,
+    stack: jax.Array,
+    told: jax.Array,
 ) -> jax.Array:
-    shown = features.features(stack[..., :-1], stack[..., -1], told, scalings)
+    shown = features.features(stack[..., :-1], stack[..., -1], told, scalings, has_radio)
     outputs = layers.apply(network, weights, *shown)
-    if "radio" in scalings:
+    if has_radio:
         chances = jax.nn.softmax(outputs[..., :-1]), jax.nn.sigmoid(outputs[..., -1:])
         return jnp.concatenate(chances, axis=-1)
     return jax.nn.softmax(outputs) if network.outputs > 1 else outputs
@@ -329,6 +334,7 @@ def _outputs(fit: Fit, survey: Survey, domain: Domain, views: int | None = None)
     members = jax.device_put(_members(fit.weights))
     symmetries = list(itertools.product((False, True), (1, -1), (1, -1)))[:views]
     scalings = cache(partial(features.scalings, fit, domain=domain))
+    forward = partial(_forward, network, fit.reads_radio)
 
     def averaged(pair: training.Stack) -> Array:
         batch, told = pair
@@ -338,9 +344,7 @@ def _outputs(fit: Fit, survey: Survey, domain: Domain, views: int | None = None)
             # Strided layers see each shift of the sky differently.
             view = np.roll(batch[:, ::x, ::y].transpose(order), (shift, shift // 2), (1, 2))
             for weights in members:
-                seen = np.asarray(
-                    _forward(network, weights, scalings(view.shape[1:-1]), view, told)
-                )
+                seen = np.asarray(forward(weights, scalings(view.shape[1:-1]), view, told))
                 seen = np.roll(seen, (-shift, -(shift // 2)), (1, 2))
                 total += seen.transpose(order)[:, ::x, ::y]
         return total / (len(symmetries) * len(members))

@@ -141,6 +141,7 @@ class Rules:
 
     def before_start(self) -> None:
         """Refuse a job that this machine cannot hold, and say which results will be replaced."""
+        _stop_idle_scheduling(self.workflow.scheduler)
         planned = list(self.workflow.dag.needrun_jobs())
         for job in planned if self.workflow.local_exec else ():
             if (wanted := job.resources.get("mem_mb", 0)) > machine_mb():
@@ -222,6 +223,17 @@ def _code(work: Work) -> str:
 
 def _named(files: Any) -> Inputs:
     return {name: str(f) if isinstance(f, str) else [*map(str, f)] for name, f in files.items()}
+
+
+def _stop_idle_scheduling(scheduler: Any) -> None:
+    """Lift Snakemake's default limit of 100 jobs a second, and leave any other as it is.
+
+    Under a limit, each finished job starts a timer that schedules all jobs anew every second until
+    the run ends. After 150 jobs that takes most of a core.
+    """
+    limit = scheduler.job_rate_limiter
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        scheduler.job_rate_limiter = None
 
 
 def _or_exit(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:

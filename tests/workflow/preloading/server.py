@@ -1,10 +1,11 @@
-"""python server.py LAUNCHER   runs jobs in forks of itself, until its input is closed.
+"""python server.py LAUNCHER   runs Snakemake and its jobs in forks of itself, until its input is closed.
 
-A toy job spends most of its time importing libraries, and the tests run hundreds. This process
+A toy job or a dry run spends most of its time importing libraries, and the tests run hundreds. This process
 imports them once. It imports nothing of lae21, so each job still loads the code under test, in a
 process of its own. `sitecustomize.py` sends the jobs here.
 """
 
+import atexit
 import gc
 import json
 import os
@@ -19,28 +20,34 @@ from importlib import import_module
 LIBRARIES = """
     flax.linen h5py jinja2 matplotlib.backends.backend_agg matplotlib.figure numba optax
     pydantic.type_adapter scipy.fft scipy.integrate scipy.interpolate scipy.ndimage scipy.optimize
-    scipy.sparse scipy.special
+    scipy.sparse scipy.special snakemake.cli
 """
 
 
 def run_job(connection):
-    """Become the process that connected, with its streams, folder, environment and arguments."""
+    """Become the process that connected, with its streams, folder, environment and command."""
     streams = socket.recv_fds(connection, 1, 3)[1]
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
-    folder, environment, sys.argv = json.loads(connection.makefile().readline())
+    folder, environment, sys.path[:], (flag, *sys.argv) = json.loads(
+        connection.makefile().readline()
+    )
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     try:
-        runpy.run_path(sys.argv[0], run_name="__main__")
+        (runpy.run_module if flag == "-m" else runpy.run_path)(sys.argv[0], run_name="__main__")
     except SystemExit as stop:
+        if isinstance(stop.code, str):
+            print(stop.code, file=sys.stderr)
         return int(bool(stop.code))
+    finally:
+        atexit._run_exitfuncs()
     return 0
 
 
 def main():
-    del sys.path[0]  # As `python -P` does for a job.
+    del sys.path[0]  # Or this folder's files could hide a library's.
     gc.disable()
     runpy.run_path(sys.argv[1])["prepare"](threads=1, on_gpu=False)
     for library in LIBRARIES.split():
