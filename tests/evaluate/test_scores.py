@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -15,11 +17,14 @@ def test_the_error_is_that_across_boxes():
     assert found.scatter == pytest.approx(values.std())
 
 
-def test_constant_maps_are_counted_and_left_out(training_data):
+def test_a_constant_prediction_has_no_skill_and_a_constant_truth_is_left_out(training_data):
     scorer = Scorer(training_data.validation, "brightness", training_data.domain)
     maps = 2 * scorer.truth + 1
     maps[:5] = 3.3
     score = scorer.score(maps)
+    assert (score.constant_maps, score.r.value) == pytest.approx((5, 1 - 5 / len(maps)))
+    blank = replace(training_data.validation, brightness_mk=maps)
+    score = Scorer(blank, "brightness", training_data.domain).score(scorer.truth)
     assert (score.constant_maps, score.r.value) == pytest.approx((5, 1))
 
 

@@ -37,7 +37,7 @@ class Score:
     """One stack of maps against the truth. Spectra are in the target's units² × Mpc² or Mpc³."""
 
     r: Estimate  # Pearson's, per map
-    constant_maps: int  # which have no r, and are left out of it
+    constant_maps: int  # predictions or truths; the first count as r = 0, and the others are left out
     rms_error: Estimate
     mean: Estimate
     power: Estimate
@@ -55,6 +55,7 @@ class Scorer:
     def __init__(self, maps: Maps, target: str, domain: Domain):
         self.truth, self.groups = maps.target(target), groups_of(maps, domain)
         self.jackknife = Jackknife.of(maps, domain)
+        self._has_r = np.isfinite(pearson(self.truth, self.truth))
         self.shells = shells = shells_of(domain)
         self._truth, self._laes = shells.transform(self.truth), shells.transform(maps.survey.counts)
         self._truth_power = shells.cross(self._truth, self._truth)
@@ -68,10 +69,12 @@ class Scorer:
         modes = shells.transform(maps)
         power, cross = shells.cross(modes, modes), shells.cross(modes, self._truth)
         with_laes = shells.cross(modes, self._laes)
-        r = pearson(maps, self.truth)
+        own = pearson(maps, self.truth)
+        # To leave out a blank prediction would spare a method the very maps that are hardest.
+        r = np.where(self._has_r, np.nan_to_num(own), np.nan)
         return Score(
             r=estimate(groups, r),
-            constant_maps=int(np.isnan(r).sum()),
+            constant_maps=int(np.isnan(own).sum()),
             rms_error=estimate(
                 groups, ((maps - self.truth) ** 2).reshape(flat).mean(1), combine=np.sqrt
             ),

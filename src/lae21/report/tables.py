@@ -55,7 +55,7 @@ def r(scores: list[Results]) -> Rows:
             if result.collapsed:
                 notes.append(f"{method} collapsed")
             if result.score.constant_maps:
-                notes.append(f"{method}: {result.score.constant_maps} constant maps left out")
+                notes.append(f"{method}: {result.score.constant_maps} constant maps")
         for method, (gain, error) in r_minus_smoothed(results).items():
             if method not in LINEAR:
                 row |= {f"gain_{method}": gain, f"gain_err_{method}": error}
