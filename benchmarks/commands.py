@@ -2,7 +2,8 @@
 
 ./run python benchmarks/commands.py FOLDER [--only NAME…]
 
-Each is the second of two runs, which finds its compiled code. The call's process has its imports done.
+Each runs at the usual size to compile, and is then timed once at each size. The Python calls share
+a process, so their times leave out the imports.
 """
 
 import argparse
@@ -18,6 +19,7 @@ SIZES = {
     "usual": {"area": 2.25, "designs": 10, "halos": 300_000},
     "tenfold": {"area": 22.5, "designs": 100, "halos": 3_000_000},
 }
+RUNS = ("usual", "usual", "tenfold")
 LAES, CUBE = "sky/catalogue.csv --filter NB921", "--image sky/observation.fits"
 READ, IMAGE = (
     'lae21.read_catalogue("sky/catalogue.csv")',
@@ -53,29 +55,23 @@ CASES = {
 
 
 def command_cost(folder, line):
-    for _ in range(2):
-        start, command = time.perf_counter(), [sys.executable, "-m", "lae21", *line.split()]
-        child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-        _, status, used = os.wait4(child.pid, 0)
-        if status:
-            raise SystemExit(f"lae21 {line} failed")
-    seconds, core_seconds = time.perf_counter() - start, used.ru_utime + used.ru_stime
-    return f"{seconds:.1f} s ({core_seconds:.1f}), {used.ru_maxrss / 1e6:.1f} GB"
+    start, command = time.perf_counter(), [sys.executable, "-m", "lae21", *line.split()]
+    child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, used = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"lae21 {line} failed")
+    return f"{time.perf_counter() - start:.1f} s, {used.ru_maxrss / 1e6:.1f} GB"
 
 
-def call_cost(folder, call):
-    if call is None:
-        return ""
-    program = f"""
-import time, lae21
-from lae21.pipeline.launch import start_quickly
-start_quickly()
-for _ in range(2):
-    start, used = time.perf_counter(), time.process_time()
-    {call}
-print(f"{{time.perf_counter() - start:.1f}} s ({{time.process_time() - used:.1f}})")
-"""
-    return subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True).strip()
+def call_costs(root, call):
+    program = ["import os, time, lae21", "from lae21.pipeline.launch import start_quickly"]
+    program.append("start_quickly()")
+    for label in RUNS:
+        program += [f"os.chdir({str(root / label)!r})", "start = time.perf_counter()"]
+        program += [call.format(**SIZES[label]), "print(f'{time.perf_counter() - start:.2f} s')"]
+    return subprocess.check_output(
+        [sys.executable, "-c", "\n".join(program)], text=True
+    ).splitlines()
 
 
 def main():
@@ -83,26 +79,17 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     arguments = parser.parse_args()
-    print(
-        "| Seconds (core-seconds) | Command | Ten times | Python | Ten times |\n" + "|---" * 5 + "|"
-    )
+    root = arguments.folder.resolve()
+    for label, size in SIZES.items():
+        (root / label).mkdir(parents=True, exist_ok=True)
+        rows = np.random.default_rng(0).uniform(1, 159, (size["halos"], 4)) * [1e10, 1, 1, 1]
+        np.savetxt(root / label / "halos.csv", rows, "%.6g", ",", header="mass,x,y,z", comments="")
+    print("| Work | Command | Ten times | Python | Ten times |\n" + "|---" * 5 + "|")
     for name in arguments.only:
-        commands, calls, (line, call) = [], [], CASES[name]
-        for label, size in SIZES.items():
-            (folder := arguments.folder / label).mkdir(parents=True, exist_ok=True)
-            if name == "import":
-                rows = np.random.default_rng(0).uniform(1, 159, (size["halos"], 4)) * [
-                    1e10,
-                    1,
-                    1,
-                    1,
-                ]
-                np.savetxt(
-                    folder / "halos.csv", rows, "%.6g", ",", header="mass,x,y,z", comments=""
-                )
-            commands.append(command_cost(folder, line.format(**size)))
-            calls.append(call_cost(folder, call and call.format(**size)))
-        print("|", " | ".join([f"`{name}`", *commands, *calls]), "|", flush=True)
+        line, call = CASES[name]
+        commands = [command_cost(root / label, line.format(**SIZES[label])) for label in RUNS]
+        calls = call_costs(root, call) if call else [""] * len(RUNS)
+        print("|", " | ".join([f"`{name}`", *commands[1:], *calls[1:]]), "|", flush=True)
 
 
 main()
