@@ -37,7 +37,7 @@ class Score:
     """One stack of maps against the truth. Spectra are in the target's units² × Mpc² or Mpc³."""
 
     r: Estimate  # Pearson's, per map
-    constant_maps: int  # predictions or truths; the first count as r = 0, and the others are left out
+    constant_maps: int  # such a prediction counts as r = 0, and such a truth is left out
     rms_error: Estimate
     mean: Estimate
     power: Estimate
