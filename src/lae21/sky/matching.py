@@ -25,6 +25,8 @@ NULL_STEP_MPC = 60.0
 LEAST_PURITY = 0.2
 # The correlation between the errors of two bins' r_k, which come from the same few boxes.
 SHARED = 0.5
+# Fewer independent modes than this fit their spectrum poorly, so their own scatter is the least error.
+FEW_MODES = 4
 
 
 @dataclass(frozen=True)
@@ -217,7 +219,13 @@ class Matcher:
         self._match[row] += match(probe)
         self._nulls[:, row] += [match(probe.conj() * shift[part, None]) for shift in self._shifts]
         self._response[row] += response
-        self._variance[row] += product(own) * used / 2
+        variance = product(own) * used / 2
+        if count * image.windows.independent < FEW_MODES:
+            scatter = (weighted.T @ weighted.conj()).real / count
+            found = np.sum(scatter @ to_channels @ own * to_channels, axis=(1, 2)) / 2
+            widening = np.sqrt(np.maximum(ratio(found, np.diag(variance), 1), 1))
+            variance *= np.outer(widening, widening)
+        self._variance[row] += variance
         self._per_power[row] += ratio(
             total, np.tensordot(continued.to_power, injected / count, 2), 0
         )
