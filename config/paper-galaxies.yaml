@@ -1,4 +1,4 @@
-# The default run with the paper's galaxies, surveys and wholly neutral cells, for docs/paper.md.
+# The default run with the paper's galaxies, surveys and wholly neutral cells.
 
 surveys: [deep, ud]
 normalisation: {partial_cells: false}
